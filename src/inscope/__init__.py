@@ -1,0 +1,1 @@
+"""An intent classifier that knows when a message is out of scope."""

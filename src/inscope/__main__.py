@@ -1,0 +1,3 @@
+from inscope.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""The command line: parse, call, print."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from inscope.cli.output import note
+from inscope.errors import InscopeError, InscopeWarning
+
+app = typer.Typer(
+    help="Name what a user wants, or say that the message is out of scope.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # any text prints on any terminal
+    warnings.simplefilter("always", InscopeWarning)
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    try:
+        app()
+    except (InscopeError, OSError) as error:
+        note(f"error: {error}")
+        sys.exit(1)

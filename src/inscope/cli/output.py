@@ -1,0 +1,54 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from inscope.progress import Progress
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that it cannot steer the terminal."""
+    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar for each stage on a terminal; elsewhere a line now and then."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (rich.TextColumn("{task.description}"), rich.BarColumn(), rich.MofNCompleteColumn())
+    clock = rich.TimeRemainingColumn(elapsed_when_finished=True)
+    tasks: dict[str, rich.TaskID] = {}
+    logged = time.monotonic()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal logged
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+        bars.update(tasks[stage], completed=done, total=total)
+        if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LOG_LINES:
+            logged = time.monotonic()
+            left = bars.tasks[tasks[stage]].time_remaining
+            note(f"{stage}: {done}/{total}" + (f", {left:.0f} s left" if left else ""))
+
+    with rich.Progress(
+        *columns, clock, console=console, disable=not console.is_terminal, redirect_stdout=False
+    ) as bars:
+        yield report

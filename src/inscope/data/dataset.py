@@ -1,0 +1,47 @@
+"""Labelled messages, wherever they came from."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+OUT_OF_SCOPE_LABEL = re.compile(r"oos|ood|out_of_scope(/.*)?|nlu_fallback|no_nodes_detected", re.IGNORECASE)
+
+
+class Example(NamedTuple):
+    """One labelled message. An out-of-scope one keeps the label that its author gave it."""
+
+    text: str
+    intent: str
+    out_of_scope: bool = False
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Examples in the order that they were read."""
+
+    examples: tuple[Example, ...]
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.examples)
+
+    @property
+    def texts(self) -> list[str]:
+        return [example.text for example in self]
+
+    @property
+    def intents(self) -> dict[str, int]:
+        """The number of examples of each in-scope intent, by name."""
+        return dict(sorted(Counter(example.intent for example in self if not example.out_of_scope).items()))
+
+
+def text_key(text: str) -> str:
+    """What two texts share when they are the same message: case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
