@@ -6,6 +6,8 @@ import warnings
 
 import typer
 
+from inscope.cli.check import check
+from inscope.cli.convert import convert
 from inscope.cli.output import note
 from inscope.errors import InscopeError, InscopeWarning
 
@@ -14,6 +16,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(check)
+app.command()(convert)
 
 
 def main() -> None:

@@ -9,24 +9,45 @@ from typing import Annotated, Any
 import typer
 
 from inscope import data
+from inscope.data.readers.formats import FORMAT_NAMES
 
 Reader = Callable[..., data.Dataset]
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder of a saved model.")]
+DataPaths = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", help="Files, folders or zips of labelled messages.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 PANEL = "Reading data"
 
 
+def _option(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=PANEL)
+
+
 def _reader(
-    text_column: Annotated[
-        str | None, typer.Option(help="The column of texts.", rich_help_panel=PANEL)
-    ] = None,
-    intent_column: Annotated[
-        str | None, typer.Option(help="The column of labels.", rich_help_panel=PANEL)
+    format: Annotated[str | None, _option(f"One of: {', '.join(FORMAT_NAMES)}.", "NAME")] = None,
+    text_column: Annotated[str | None, _option("The column of texts, by name or number.", "COLUMN")] = None,
+    intent_column: Annotated[str | None, _option("The column of labels, likewise.", "COLUMN")] = None,
+    sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
+    encoding: Annotated[str | None, _option("The encoding of text files, such as cp1256.", "NAME")] = None,
+    language: Annotated[str | None, _option("The language to take from an export.", "CODE")] = None,
+    out_of_scope: Annotated[
+        list[str] | None,
+        _option("A label that means out of scope, in place of the usual ones. Repeat for more.", "LABEL"),
     ] = None,
 ) -> Reader:
-    return functools.partial(data.read, text_column=text_column, intent_column=intent_column)
+    return functools.partial(
+        data.read,
+        format=format,
+        text_column=text_column,
+        intent_column=intent_column,
+        sheet=sheet,
+        encoding=encoding,
+        language=language,
+        out_of_scope=out_of_scope or None,
+    )
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

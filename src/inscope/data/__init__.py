@@ -1,6 +1,7 @@
 """Labelled messages: reading, checking and splitting them."""
 
 from inscope.data.dataset import Dataset, Example, text_key
-from inscope.data.readers import Data, as_dataset, read
+from inscope.data.findings import Finding
+from inscope.data.readers import Data, as_dataset, read, read_texts
 
-__all__ = ["Data", "Dataset", "Example", "as_dataset", "read", "text_key"]
+__all__ = ["Data", "Dataset", "Example", "Finding", "as_dataset", "read", "read_texts", "text_key"]

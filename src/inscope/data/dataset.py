@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from inscope.data.findings import Finding
+
 OUT_OF_SCOPE_LABEL = re.compile(r"oos|ood|out_of_scope(/.*)?|nlu_fallback|no_nodes_detected", re.IGNORECASE)
 
 
@@ -22,9 +24,10 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """Examples in the order that they were read."""
+    """Examples in the order that they were read, and what was skipped or assumed on the way."""
 
     examples: tuple[Example, ...]
+    findings: tuple[Finding, ...] = ()
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -40,6 +43,11 @@ class Dataset:
     def intents(self) -> dict[str, int]:
         """The number of examples of each in-scope intent, by name."""
         return dict(sorted(Counter(example.intent for example in self if not example.out_of_scope).items()))
+
+    @property
+    def out_of_scope_labels(self) -> list[str]:
+        """The labels that were taken to mean "none of the intents"."""
+        return sorted({example.intent for example in self if example.out_of_scope})
 
 
 def text_key(text: str) -> str:

@@ -1,0 +1,68 @@
+"""inscope check"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inscope.cli.options import DataPaths, Json, Reader, reads_data
+from inscope.cli.output import note, print_json, printable
+from inscope.data import Dataset, Finding, checks
+from inscope.data.findings import by_kind
+from inscope.errors import counted, listing
+
+MOST_OF_A_KIND = 10
+
+
+@reads_data
+def check(
+    read: Reader,
+    paths: DataPaths,
+    test: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Test data, to find texts that are in both.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any warning.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Count the examples and look for mistakes in them. Needs no model."""
+    dataset = read(*paths)
+    findings = checks.check(dataset, read(test) if test else None)
+    if as_json:
+        print_json(counts(dataset) | {"findings": [finding._asdict() for finding in findings]})
+    else:
+        _print_report(dataset, findings)
+    warnings = sum(finding.severity == "warning" for finding in findings)
+    if findings and findings[0].severity == "error":
+        note("error: This data cannot be trained on: it has no in-scope examples.")
+        raise typer.Exit(1)
+    if strict and warnings:
+        note(f"error: {counted(warnings, 'warning')}, and --strict allows none.")
+        raise typer.Exit(1)
+
+
+def counts(dataset: Dataset) -> dict[str, object]:
+    return {
+        "intents": dataset.intents,
+        "out_of_scope": sum(example.out_of_scope for example in dataset),
+        "out_of_scope_labels": dataset.out_of_scope_labels,
+    }
+
+
+def summary(dataset: Dataset) -> str:
+    intents = dataset.intents
+    in_scope = sum(intents.values())
+    labels = f" (labelled {listing(dataset.out_of_scope_labels)})" if in_scope < len(dataset) else ""
+    sizes = f"{counted(in_scope, 'example')} of {counted(len(intents), 'intent')}"
+    return f"{sizes}, and {len(dataset) - in_scope:,} out of scope{labels}"
+
+
+def _print_report(dataset: Dataset, findings: list[Finding]) -> None:
+    print(f"{summary(dataset)}.\n")
+    for intent, count in dataset.intents.items():
+        print(f"{count:>9,}  {printable(intent)}")
+    print("" if findings else "\nNo findings.")
+    for group in by_kind(findings):
+        for finding in group[:MOST_OF_A_KIND]:
+            print(f"{finding.severity}: {printable(str(finding))}")
+        if len(group) > MOST_OF_A_KIND:
+            print(f"  and {len(group) - MOST_OF_A_KIND:,} more like it; --json lists them all.")

@@ -1,0 +1,108 @@
+"""What is worth knowing about a dataset before training on it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from inscope.data.dataset import Dataset, Example, text_key
+from inscope.data.findings import Finding, place, warn_briefly
+from inscope.errors import InscopeError, counted, listing
+
+FEWEST_EXAMPLES = 5
+LOPSIDED_RATIO = 20
+LABEL_SPACING = re.compile(r"[\s_-]+")
+
+
+def check(dataset: Dataset, test: Dataset | None = None) -> list[Finding]:
+    """Everything found while reading and since, the gravest first."""
+    findings = [*dataset.findings, *_sizes(dataset), *_similar_labels(dataset), *_repeats(dataset)]
+    if test is not None:
+        findings += [*test.findings, *_overlap(dataset, test)]
+    return sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.severity))
+
+
+def warn_about(dataset: Dataset) -> None:
+    """Warn once for each kind of finding, and fail if the data cannot be trained on."""
+    findings = check(dataset)
+    warn_briefly(finding for finding in findings if finding.severity != "error")
+    if findings and findings[0].severity == "error":
+        raise InscopeError(str(findings[0]))
+
+
+def _sizes(dataset: Dataset) -> Iterator[Finding]:
+    sizes = dataset.intents
+    if not sizes:
+        labels = listing(dataset.out_of_scope_labels)
+        cause = f"every label ({labels}) means out of scope" if labels else "no labelled text was found"
+        message = f"There is nothing to train on: {cause}. Add examples of at least one intent."
+        yield Finding("no_examples", message, severity="error")
+        return
+    first = _first_by(lambda example: example.intent, dataset)
+    smallest, largest = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+    if len(sizes) == 1:
+        message = f"{largest!r} is the only intent, so the model can only accept or reject a message."
+        yield _at(first[largest], "single_intent", message)
+    for intent in sorted(sizes, key=sizes.__getitem__):
+        if sizes[intent] < FEWEST_EXAMPLES:
+            size = counted(sizes[intent], "example")
+            message = f"The intent {intent!r} has only {size}; aim for {FEWEST_EXAMPLES} or more."
+            yield _at(first[intent], "tiny_intent", message)
+    if sizes[largest] >= LOPSIDED_RATIO * sizes[smallest]:
+        message = (
+            f"Intent sizes are lopsided: {largest!r} has {sizes[largest]:,} examples and {smallest!r} has "
+            f"{sizes[smallest]:,}. Add examples to the small intents."
+        )
+        yield _at(first[smallest], "lopsided", message)
+
+
+def _similar_labels(dataset: Dataset) -> Iterator[Finding]:
+    spellings: dict[str, Example] = {}
+    in_scope = (example for example in dataset if not example.out_of_scope)
+    for label, example in _first_by(lambda example: example.intent, in_scope).items():
+        other = spellings.setdefault(LABEL_SPACING.sub("", text_key(label)), example)
+        if other is not example:
+            message = (
+                f"The labels {label!r} and {other.intent!r} ({place(other.file, other.line)}) differ only "
+                "in case or spacing. Spell them alike if they are one intent."
+            )
+            yield _at(example, "similar_labels", message)
+
+
+def _repeats(dataset: Dataset) -> Iterator[Finding]:
+    first_with_text: dict[str, Example] = {}
+    first_with_label: dict[tuple[str, str | None], Example] = {}
+    for example in dataset:
+        key = text_key(example.text)
+        labelled = (key, None if example.out_of_scope else example.intent)
+        if other := first_with_label.get(labelled):
+            message = f"{example.text!r:.80} is a duplicate of {place(other.file, other.line)}."
+            yield _at(example, "duplicate", message)
+        elif other := first_with_text.get(key):
+            message = (
+                f"{example.text!r:.80} is under two labels, {example.intent!r} and {other.intent!r} "
+                f"({place(other.file, other.line)}). Keep one."
+            )
+            yield _at(example, "conflict", message)
+        first_with_text.setdefault(key, example)
+        first_with_label.setdefault(labelled, example)
+
+
+def _overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:
+    trained_on = _first_by(lambda example: text_key(example.text), dataset)
+    for example in test:
+        if other := trained_on.get(text_key(example.text)):
+            message = (
+                f"The test text {example.text!r:.80} overlaps with the training data "
+                f"({place(other.file, other.line)}), which flatters the scores."
+            )
+            yield _at(example, "test_overlap", message)
+
+
+def _first_by(key: Callable[[Example], str], examples: Iterable[Example]) -> dict[str, Example]:
+    first: dict[str, Example] = {}
+    for example in examples:
+        first.setdefault(key(example), example)
+    return first
+
+
+def _at(example: Example, kind: str, message: str) -> Finding:
+    return Finding(kind, message, example.file, example.line)

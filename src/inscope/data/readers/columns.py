@@ -1,0 +1,70 @@
+"""Which column holds the texts, and which the labels."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inscope.data.readers.rows import NotData, Options
+from inscope.errors import InscopeError, listing
+
+TEXT_NAMES = ("text", "utterance", "sentence", "query", "question", "message", "example", "phrase")
+INTENT_NAMES = ("intent", "intentname", "label", "category", "class")
+SPACING = re.compile(r"[\s_\-\ufeff]+")
+
+
+class Columns(NamedTuple):
+    text: int
+    intent: int | None  # None when only the texts are wanted
+
+
+def is_header(names: Sequence[object], options: Options) -> bool:
+    texts = _matches(names, options.text_column, TEXT_NAMES)
+    return bool(texts and (not options.labelled or _matches(names, options.intent_column, INTENT_NAMES)))
+
+
+def has_usual_name(names: Sequence[object]) -> bool:
+    return bool(_matches(names, None, TEXT_NAMES + INTENT_NAMES))
+
+
+def named_columns(names: Sequence[object], options: Options, where: str) -> Columns:
+    text = _column(names, options.text_column, TEXT_NAMES, where)
+    if not options.labelled:
+        return Columns(text, None)
+    intent = _column(names, options.intent_column, INTENT_NAMES, where)
+    if text == intent:
+        raise InscopeError(
+            f"{where}: the column {names[text]!r} cannot hold both the texts and the labels. "
+            "Pass --text-column and --intent-column."
+        )
+    return Columns(text, intent)
+
+
+def _column(names: Sequence[object], chosen: str | None, usual: Sequence[str], where: str) -> int:
+    found, role = _matches(names, chosen, usual), usual[0]
+    if not found:
+        wanted = f"column {chosen!r}" if chosen else f"{role} column"
+        present = listing((str(name)[:40] for name in names if name), most=12)
+        raise NotData(f"{where}: no {wanted} among {present}. Name it with --{role}-column.")
+    if len(found) > 1:
+        candidates = listing(str(names[index]) for index in found)
+        raise InscopeError(
+            f"{where}: the {role} column could be any of {candidates}. Choose with --{role}-column, by name "
+            "or by number."
+        )
+    return found[0]
+
+
+def _matches(names: Sequence[object], chosen: str | None, usual: Sequence[str]) -> list[int]:
+    def positions(*wanted: str) -> list[int]:
+        keys = {key for name in wanted for key in (_key(name), f"{_key(name)}s")}
+        return [index for index, name in enumerate(names) if _key(name) in keys]
+
+    if not chosen:
+        return positions(usual[0]) or positions(*usual)
+    exact = [index for index, name in enumerate(names) if name == chosen]
+    numbered = [int(chosen) - 1] if chosen.isdecimal() and 0 < int(chosen) <= len(names) else []
+    return exact or positions(chosen) or numbered
+
+
+def _key(name: object) -> str:
+    return SPACING.sub("", str(name)).casefold()

@@ -1,0 +1,131 @@
+"""JSON and YAML → lists, dicts and strings that know their line. No scalar is retyped: `007` is text."""
+
+import json
+import json.decoder
+import json.scanner
+from collections.abc import Iterable
+from typing import Any
+
+from inscope.data.findings import place
+from inscope.data.readers import limits
+from inscope.errors import InscopeError
+
+LEVELS = "levels of nesting"
+
+
+class Located(str):
+    """A string from a document, with the line that it starts on."""
+
+    line = 0
+
+
+def line_of(value: object) -> int:
+    """The line of a string, or of the first string in a list or dict."""
+    if isinstance(value, list | dict):
+        return next(filter(None, map(line_of, value.values() if isinstance(value, dict) else value)), 0)
+    return value.line if isinstance(value, Located) else 0
+
+
+def parse_json(text: str, file: str) -> Any:
+    line, counted_to = 1, 0
+
+    def scan_string(text: str, start: int, strict: bool) -> tuple[str, int]:
+        nonlocal line, counted_to
+        line, counted_to = line + text.count("\n", counted_to, start), start
+        value, end = json.decoder.scanstring(text, start, strict)  # type: ignore[attr-defined]
+        return _located(value, line), end
+
+    def number(digits: str) -> str:
+        return _located(digits, line)
+
+    decoder: Any = json.JSONDecoder(
+        parse_int=number, parse_float=number, object_pairs_hook=lambda pairs: _mapping(pairs, file)
+    )
+    decoder.parse_string = scan_string
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    try:
+        document = decoder.decode(text)
+        limits.refuse_past(limits.MOST_LEVELS, _depth(document), LEVELS, file)
+    except json.JSONDecodeError as error:
+        raise invalid_json(error, file, error.lineno) from None
+    except RecursionError:
+        limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, file)
+    return document
+
+
+def invalid_json(error: json.JSONDecodeError, file: str, line: int) -> InscopeError:
+    seen = error.doc[max(0, error.pos - 20) : error.pos + 20]
+    return InscopeError(f"{place(file, line)}: invalid JSON near {seen!r} ({error.msg}). Mend it there.")
+
+
+def parse_yaml(text: str, file: str) -> Any:
+    import yaml
+
+    def plain(node: yaml.Node) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return _located(node.value, node.start_mark.line + (2 if node.style in ("|", ">") else 1))
+        if isinstance(node, yaml.SequenceNode):
+            return [plain(child) for child in node.value]
+        return _mapping(((_key(plain(key)), plain(value)) for key, value in node.value), file)
+
+    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    try:
+        _refuse_bombs(yaml.parse(text, loader), file)
+        root = yaml.compose(text, loader)
+        return plain(root) if root else None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        where = place(file, mark.line + 1 if mark else 0)
+        raise InscopeError(f"{where}: invalid YAML ({problem}). Check the quotes and indentation.") from None
+    except RecursionError:  # an alias inside what it names
+        limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, file)
+
+
+def _refuse_bombs(events: Iterable[Any], file: str) -> None:
+    """Measure nesting and aliases before anything is built from them."""
+    import yaml
+
+    size = aliased = 0
+    anchors: dict[str | None, int] = {}
+    unclosed = []
+    for event in events:
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, size))
+            limits.refuse_past(limits.MOST_LEVELS, len(unclosed), LEVELS, file)
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size_before = unclosed.pop()
+            anchors[anchor] = size - size_before
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 1
+            size += anchors[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size, aliased = size + anchors.get(event.anchor, 1), aliased + anchors.get(event.anchor, 1)
+            limits.refuse_past(limits.MOST_ALIASED, aliased, "characters repeated by YAML aliases", file)
+
+
+def _mapping(pairs: Iterable[tuple[str, Any]], file: str) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping and mapping[key] != value:  # the last would silently replace the first
+            where = place(file, line_of(key) or line_of(value))
+            raise InscopeError(f"{where}: the key {key!r} appears twice. Merge the two.")
+        mapping[key] = value
+    return mapping
+
+
+def _key(value: object) -> str:
+    return value if isinstance(value, str) else str(value)
+
+
+def _depth(value: object) -> int:
+    if not isinstance(value, list | dict):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def _located(value: str, line: int) -> Located:
+    located = Located(value)
+    located.line = line
+    return located

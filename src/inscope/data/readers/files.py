@@ -1,0 +1,71 @@
+"""Paths → Dataset."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from inscope.data.dataset import Dataset
+from inscope.data.findings import Finding
+from inscope.data.readers.formats import DATA_SUFFIXES, FORMAT_NAMES, read_export, read_file
+from inscope.data.readers.rows import NotData, Options, Row, Rows, collect
+from inscope.data.readers.sources import Source, open_path
+from inscope.errors import InscopeError, look_up
+
+
+def read(
+    *paths: str | os.PathLike[str],
+    format: str | None = None,
+    text_column: str | None = None,
+    intent_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    language: str | None = None,
+    out_of_scope: Collection[str] | None = None,
+) -> Dataset:
+    """Read labelled messages from files, folders and zips, each recognised by its content.
+
+    Args:
+        format: The format, where the content leaves doubt.
+        text_column, intent_column: A column's name, or its number from 1.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+        language: The language to take from an export that has several.
+        out_of_scope: The labels that mean out of scope, in place of the usual ones.
+    """
+    if format:
+        format = look_up({name: name for name in FORMAT_NAMES}, format.lower(), "format")
+    options = Options(format, text_column, intent_column, sheet, language)
+    rows = (row for path in paths for row in read_rows(Path(path), options, encoding))
+    return collect(rows, [out_of_scope] if isinstance(out_of_scope, str) else out_of_scope)
+
+
+def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows:
+    opened = open_path(path, encoding)
+    if isinstance(opened, Source):
+        yield from read_file(opened, options)
+    else:
+        yield from read_export(opened, str(path), options) or _read_each(opened, str(path), options)
+    for source in [opened] if isinstance(opened, Source) else opened:
+        if source.encoding_is_a_guess:
+            message = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
+            yield Finding("encoding", message, source.name)
+
+
+def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
+    rows: list[Row | Finding] = []
+    reasons = []
+    for source in sources:
+        if source.path.suffix.lower() not in DATA_SUFFIXES:
+            message = "Skipped for its extension. To read it, name it on its own."
+            rows.append(Finding("skipped_file", message, source.name, severity="note"))
+            continue
+        try:
+            rows += list(read_file(source, options))
+        except NotData as error:
+            reasons.append(str(error))
+            reason = str(error).removeprefix(source.name).lstrip(":, ")
+            rows.append(Finding("skipped_file", f"Skipped: {reason}", source.name))
+    if not any(isinstance(row, Row) for row in rows):
+        advice = reasons[0] if reasons else "Pass a table of examples, or a bot's export."
+        raise InscopeError(f"No examples were found in {folder}. {advice}")
+    yield from rows

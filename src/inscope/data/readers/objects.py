@@ -1,0 +1,77 @@
+"""Whatever the Python interface takes as data → Dataset. Neither pandas nor `datasets` is imported."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from inscope.data.dataset import Dataset
+from inscope.data.readers.columns import is_header, named_columns
+from inscope.data.readers.files import read
+from inscope.data.readers.parquet import class_names
+from inscope.data.readers.records import read_records
+from inscope.data.readers.rows import Options, Row, collect
+from inscope.errors import InscopeError, counted, listing
+
+Data = str | os.PathLike[str] | Dataset | Iterable[Any]
+
+
+def as_dataset(data: Data, labels: Iterable[object] | None = None) -> Dataset:
+    """Take paths, a Dataset, texts with `labels`, (text, label) pairs, records, a dict from intent to
+    texts, a DataFrame or a Hugging Face dataset."""
+    if labels is not None:
+        return _paired(_values(data, "texts"), _values(labels, "labels"))
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read(data)
+    if isinstance(data, Mapping) and not is_header(list(data), Options()):
+        if any(hasattr(split, "column_names") for split in data.values()):
+            raise InscopeError(f"This dataset has the splits {listing(data)}. Pass one of them.")
+        texts = {intent: _values(examples, f"examples of {intent!r}") for intent, examples in data.items()}
+        return _from_pairs((text, intent) for intent in texts for text in texts[intent])
+    if isinstance(data, Mapping) or hasattr(data, "column_names") or hasattr(data, "columns"):
+        return _from_columns(data)
+    items = _values(data, "data")
+    if all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
+        return _from_pairs(items)
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return collect(read_records(list(enumerate(items, 1)), "", Options()))
+    if isinstance(items[0], str) and not os.path.exists(items[0]):  # noqa: PTH110 (Path fails on long texts)
+        raise InscopeError(f"{items[0]!r:.80} is not a file. If these are texts, pass their labels too.")
+    return read(*items)
+
+
+def _from_columns(table: Any) -> Dataset:
+    names = list(getattr(table, "column_names", getattr(table, "columns", table)))
+    text, intent = (names[index or 0] for index in named_columns(names, Options(), "The table"))
+    feature = (
+        table.features[intent] if hasattr(table, "column_names") and hasattr(table, "features") else None
+    )
+    labels = class_names(_values(table[intent], "labels"), getattr(feature, "names", None))
+    return _paired(_values(table[text], "texts"), labels)
+
+
+def _paired(texts: list[Any], labels: list[Any]) -> Dataset:
+    if len(texts) != len(labels):
+        raise InscopeError(
+            f"Got {counted(len(texts), 'text')} and {counted(len(labels), 'label')}. Pass one label for "
+            "each text."
+        )
+    return _from_pairs(zip(texts, labels, strict=True))
+
+
+def _from_pairs(pairs: Iterable[Any]) -> Dataset:
+    return collect(Row(text, label, "", number) for number, (text, label) in enumerate(pairs, 1))
+
+
+def _values(column: Any, what: str) -> list[Any]:
+    """A sequence as plain Python values, with None for each missing one."""
+    if (
+        isinstance(column, str | bytes | Dataset)
+        or hasattr(column, "columns")
+        or not isinstance(column, Iterable)
+    ):
+        raise InscopeError(f"The {what} must be a list or a column, not {type(column).__name__}.")
+    if hasattr(column, "isna"):
+        return [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
+    return column.tolist() if hasattr(column, "tolist") else list(column)

@@ -1,0 +1,31 @@
+"""One language out of an export that has several."""
+
+from collections.abc import Collection, Generator
+
+from inscope.data.findings import Finding
+from inscope.errors import InscopeError, listing
+
+
+def choose_language(
+    available: Collection[str], wanted: str | None, file: str, default: str | None = None
+) -> Generator[Finding, None, str]:
+    """Return the language to read, and report any that are left out unasked."""
+    choices = sorted(available)
+    if len(choices) <= 1 and not (wanted and any(choices)):
+        return "".join(choices)
+    asked = _tag(wanted or default or "?")
+    matches = [language for language in choices if _tag(language) == asked] or [
+        language for language in choices if _tag(language).startswith(f"{asked}-")
+    ]
+    if len(matches) != 1:
+        problem = f"{wanted!r} is not one of its languages:" if wanted else "it has the languages"
+        raise InscopeError(f"{file}: {problem} {listing(choices, most=50)}. Choose with --language.")
+    if not wanted:
+        others = listing((language for language in choices if language != matches[0]), most=50)
+        message = f"Read the default language, {matches[0]!r}, and skipped {others}. Choose with --language."
+        yield Finding("skipped_language", message, file)
+    return matches[0]
+
+
+def _tag(language: str) -> str:
+    return language.lower().replace("_", "-")

@@ -1,0 +1,24 @@
+"""Watson Assistant's dialog skills. Its CSV is an ordinary table with no header."""
+
+from inscope.data.readers.documents import line_of
+from inscope.data.readers.rows import Options, Row, Rows, no_examples
+from inscope.data.readers.sources import Source
+
+
+def is_skill(source: Source) -> bool:
+    intents = source.document["intents"]
+    return isinstance(intents, list) and any(
+        isinstance(intent, dict) and {"intent", "examples"} <= intent.keys() for intent in intents
+    )
+
+
+def read_watson(source: Source, options: Options) -> Rows:
+    for intent in source.document["intents"]:
+        name, examples = intent["intent"], intent.get("examples")
+        if not examples:
+            yield no_examples(name, source.name, line_of(name))
+        for example in examples or ():
+            text = example if isinstance(example, str) else example["text"]
+            yield Row(text, name, source.name, line_of(text))
+    for example in source.document.get("counterexamples") or ():
+        yield Row(example["text"], "out_of_scope", source.name, line_of(example["text"]), fallback=True)

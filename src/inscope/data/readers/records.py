@@ -1,0 +1,112 @@
+"""JSON, JSON Lines and YAML of no platform's making: records, columns, or a map from intent to examples."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from inscope.data.findings import place
+from inscope.data.readers import limits
+from inscope.data.readers.columns import is_header, named_columns
+from inscope.data.readers.documents import LEVELS, invalid_json, line_of
+from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples
+from inscope.data.readers.sources import Source
+from inscope.data.readers.tables import read_table
+from inscope.errors import InscopeError, listing
+
+RECORD_AFTER_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
+
+
+def is_json_lines(source: Source) -> bool:
+    return bool(RECORD_AFTER_RECORD.match(source.text))
+
+
+def read_json_lines(source: Source, options: Options) -> Rows:
+    return read_records(list(_json_lines(source)), source.name, options)
+
+
+def read_document(source: Source, options: Options) -> Rows:
+    document, file = source.document, source.name
+    if isinstance(document, dict) and is_header(list(document), options):
+        if not all(isinstance(value, list | dict) for value in document.values()):
+            return read_records([(line_of(document), document)], file, options)
+        document = _transpose(document)
+    while isinstance(document, dict) and not _is_intent_map(document):
+        collections = [value for value in document.values() if value and isinstance(value, list | dict)]
+        if len(collections) != 1:
+            raise NotData(
+                f"{file}: found the keys {listing(document)}, but no one list of examples. Expected records "
+                "with a text and an intent, a map from each intent to a list of texts, or a bot's export."
+            )
+        document = collections[0]  # as in {"version": 1, "data": [...]}
+    if isinstance(document, dict):
+        return _read_intent_map(document, file)
+    if not isinstance(document, list):
+        raise NotData(f"{file}: no examples found. If it is not JSON or YAML, name its kind with --format.")
+    return read_records([(line_of(record), record) for record in document], file, options)
+
+
+def read_records(records: Sequence[tuple[int, Any]], file: str, options: Options) -> Rows:
+    """Objects with named fields, or lists that are rows of a table."""
+    if records and all(isinstance(record, list) for _, record in records):
+        lines = (
+            (line, [as_text(cell, Row("", "", file, line)) for cell in cells]) for line, cells in records
+        )
+        yield from read_table(lines, file, options)
+    elif not options.labelled and all(isinstance(record, str) for _, record in records):
+        yield from (Row(text, "", file, line) for line, text in records)
+    elif records:
+        for line, record in records:
+            if not isinstance(record, Mapping):
+                raise NotData(
+                    f"{place(file, line)}: found {record!r:.80}. Write each example as "
+                    '{"text": ..., "intent": ...}.'
+                )
+        names = list({name: None for _, record in records for name in record})
+        text, intent = named_columns(names, options, place(file, records[0][0]))
+        for line, record in records:
+            yield Row(
+                record.get(names[text]), "" if intent is None else record.get(names[intent]), file, line
+            )
+
+
+def _json_lines(source: Source) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    for line, text in enumerate(source.text.split("\n"), 1):
+        try:
+            if text.strip():
+                yield line, decoder.decode(text)
+        except json.JSONDecodeError as error:
+            raise invalid_json(error, source.name, line) from None
+        except RecursionError:
+            limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, place(source.name, line))
+
+
+def _transpose(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Columns as lists, or keyed by row as pandas writes them → records."""
+    records: dict[object, dict[str, Any]] = {}
+    for name, cells in columns.items():
+        for row, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
+            records.setdefault(row, {})[name] = cell
+    return list(records.values())
+
+
+def _is_intent_map(document: dict[str, Any]) -> bool:
+    lists = [value for value in document.values() if isinstance(value, list)]
+    return any(isinstance(example, str) for examples in lists for example in examples)
+
+
+def _read_intent_map(document: dict[str, Any], file: str) -> Rows:
+    for intent, examples in document.items():
+        if examples and not isinstance(examples, list):
+            where = place(file, line_of(intent) or line_of(examples))
+            raise NotData(f"{where}: {intent!r} holds {examples!r:.80}. Give each intent a list of texts.")
+        if not examples:
+            yield no_examples(intent, file, line_of(intent))
+        for example in examples or ():
+            if isinstance(example, list | dict):
+                raise InscopeError(
+                    f"{place(file, line_of(example))}: {example!r:.80} is not a text. Put quotes around a "
+                    "text that holds a colon or starts with a bracket."
+                )
+            yield Row(example, intent, file, line_of(example))

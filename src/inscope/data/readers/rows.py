@@ -1,0 +1,104 @@
+"""What every reader is given and yields, and the one place where that becomes a Dataset."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
+from inscope.data.findings import Finding, place
+from inscope.errors import InscopeError
+
+HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+WINDOWS_LINE_END = re.compile(r"\r+\n")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What settles a doubt about a file; `read` describes each."""
+
+    format: str | None = None
+    text_column: str | None = None
+    intent_column: str | None = None
+    sheet: str | None = None
+    language: str | None = None
+    labelled: bool = True  # false when only the texts are wanted
+
+
+class Row(NamedTuple):
+    """A text and a label as the file has them. `fallback` is a platform's own mark for out of scope."""
+
+    text: object
+    label: object
+    file: str
+    line: int
+    fallback: bool = False
+
+
+Rows = Iterator[Row | Finding]
+
+
+class NotData(InscopeError):
+    """A file holds something other than labelled messages. In a folder it is skipped and reported."""
+
+
+def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None = None) -> Dataset:
+    """Trim texts and labels, mark what is out of scope, and report each row that is left out."""
+    chosen = {label.strip().casefold() for label in out_of_scope or ()}
+
+    @cache
+    def is_out_of_scope(label: str, fallback: bool) -> bool:
+        if out_of_scope is None:
+            return fallback or bool(OUT_OF_SCOPE_LABEL.fullmatch(label))
+        return label.casefold() in chosen
+
+    examples, findings, padded = [], [], set()
+    for row in rows:
+        if isinstance(row, Finding):
+            findings.append(row)
+            continue
+        text, label = as_text(row.text, row).strip(), as_text(row.label, row).strip()
+        if not text or not label:
+            findings.append(_blank(row, text, label))
+        elif HALF_A_CHARACTER.search(text + label):
+            message = f"Skipped {text!r:.80}: it holds half of a character, such as a cut emoji."
+            findings.append(Finding("skipped_row", message, row.file, row.line))
+        else:
+            examples.append(Example(text, label, is_out_of_scope(label, row.fallback), row.file, row.line))
+            if label != row.label and isinstance(row.label, str) and row.label not in padded:
+                padded.add(row.label)
+                message = f"The label {row.label!r} was read as {label!r}: spacing around it does not count."
+                findings.append(Finding("padded_label", message, row.file, row.line, "note"))
+    taken = {example.intent.casefold() for example in examples if example.out_of_scope}
+    for label in sorted(chosen - taken - {""}):
+        findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))
+    return Dataset(tuple(examples), tuple(findings))
+
+
+def as_text(value: object, row: Row) -> str:
+    """A cell as its author would type it. A missing value is blank."""
+    if isinstance(value, str):
+        return WINDOWS_LINE_END.sub("\n", value) if "\r" in value else str(value)
+    if value is None or (isinstance(value, float) and value != value):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if not isinstance(value, Iterable):
+        return str(value)
+    raise InscopeError(
+        f"{place(row.file, row.line)}: expected one text and one label, but found {value!r:.80}. "
+        "Give each message a row of its own, with a single label."
+    )
+
+
+def no_examples(intent: str, file: str, line: int = 0) -> Finding:
+    return Finding("empty_intent", f"Skipped the intent {intent!r}: it has no examples.", file, line)
+
+
+def _blank(row: Row, text: str, label: str) -> Finding:
+    if text:
+        return Finding("blank_label", f"Skipped {text!r:.80}: its label is blank.", row.file, row.line)
+    if label:
+        return Finding("blank_text", f"Skipped a blank text labelled {label!r}.", row.file, row.line)
+    return Finding("blank_row", "Skipped a blank row.", row.file, row.line, "note")

@@ -1,0 +1,140 @@
+"""A file, a folder or a zip → the files in it, each read only when it is asked for."""
+
+import codecs
+import io
+import itertools
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from inscope.data.readers import documents, limits
+from inscope.data.readers.rows import NotData
+from inscope.errors import InscopeError
+
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")  # and Office's lock files, and Finder's leavings
+STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
+
+
+@dataclass(eq=False)
+class Source:
+    name: str  # for messages
+    path: PurePosixPath  # within its folder or archive
+    load: Callable[[], bytes]
+    encoding: str | None = None
+    encoding_is_a_guess: bool = False
+
+    @property
+    def folder(self) -> str:
+        """The name of the folder or archive that the file came in."""
+        return self.name[: -len(str(self.path)) - 1] or "."
+
+    @cached_property
+    def content(self) -> bytes:
+        return self.load()
+
+    @cached_property
+    def text(self) -> str:
+        if self.encoding:
+            try:
+                return self.content.decode(self.encoding).removeprefix("\ufeff")
+            except (LookupError, UnicodeError) as error:
+                raise InscopeError(f"{self.name}: {error}. Pass another --encoding.") from None
+        # Statistical detectors misread short files, even valid UTF-8. This one goes by a fixed order.
+        from bs4.dammit import UnicodeDammit
+
+        if self.content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+            return ""
+        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", "cp1252", "latin-1"])
+        self.encoding_is_a_guess = not str(decoded.original_encoding).startswith("utf")
+        text = decoded.unicode_markup or ""
+        if "\0" in text[:2] or (self.encoding_is_a_guess and "\0" in text):
+            raise NotData(
+                f"{self.name}: not text, an xlsx workbook or Parquet. Save it as CSV or xlsx; if it is "
+                "UTF-16 with no byte-order mark, pass --encoding utf-16-le."
+            )
+        return text
+
+    @cached_property
+    def document(self) -> Any:
+        """The file as JSON or YAML."""
+        is_json = self.path.suffix.lower() == ".json" or STARTS_AS_JSON.match(self.text)
+        return (documents.parse_json if is_json else documents.parse_yaml)(self.text, self.name)
+
+
+def open_path(path: Path, encoding: str | None) -> Source | list[Source]:
+    """The file at a path, or the files in the folder or zip there."""
+    if path.is_dir():
+        visible = (file for file in path.rglob("*") if not HIDDEN.search(file.relative_to(path).as_posix()))
+        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.MOST_FILES + 1))
+        limits.refuse_past(limits.MOST_FILES, len(files), "files", str(path))
+        return [_on_disk(file, path, encoding) for file in files]
+    source = _on_disk(path, path.parent, encoding)
+    if not is_zip(source) or is_workbook(source):
+        return source
+    archive = open_zip(source)
+    members = []
+    for member in archive.infolist():
+        name = member.filename.replace("\\", "/")
+        if not name.endswith("/") and not HIDDEN.search(name):
+            load = partial(_unpack, archive, member, source.name)
+            members.append(Source(f"{source.name}/{name}", PurePosixPath(name), load, encoding))
+    return sorted(members, key=lambda member: member.path)
+
+
+def matching(sources: list[Source], pattern: str) -> list[Source]:
+    return [source for source in sources if source.path.match(pattern)]
+
+
+def is_zip(source: Source) -> bool:
+    return source.content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_workbook(source: Source) -> bool:
+    return is_zip(source) and "[Content_Types].xml" in open_zip(source).namelist()
+
+
+def open_zip(source: Source) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(source.content))
+    except ZIP_DAMAGE as error:
+        raise InscopeError(f"{source.name}: the archive is damaged ({error}). Export it again.") from None
+    limits.refuse_past(limits.MOST_FILES, len(archive.infolist()), "files", source.name)
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.refuse_past(limits.MOST_BYTES, unpacked, "bytes unpacked", source.name)
+    return archive
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size + 1)  # a bare read() inflates all that a false size hides
+    except ZIP_DAMAGE as error:
+        cause = "it is encrypted" if member.flag_bits & 1 else error
+        raise InscopeError(
+            f"{name}: cannot unpack {member.filename!r} ({cause}). Export it again, or pass it unzipped."
+        ) from None
+
+
+def _on_disk(path: Path, folder: Path, encoding: str | None) -> Source:
+    def load() -> bytes:
+        try:
+            limits.refuse_past(limits.MOST_BYTES, path.stat().st_size, "bytes", str(path))
+            with path.open("rb") as file:
+                content = file.read(-1 if path.is_file() else limits.MOST_BYTES + 1)  # a pipe has no size
+        except OSError as error:
+            raise unreadable(path, error) from None
+        limits.refuse_past(limits.MOST_BYTES, len(content), "bytes", str(path))
+        return content
+
+    return Source(str(path), PurePosixPath(path.relative_to(folder).as_posix()), load, encoding)
+
+
+def unreadable(path: Path, error: OSError) -> InscopeError:
+    return InscopeError(f"Cannot read {path}: {error.strerror}. Check the path.")

@@ -1,0 +1,95 @@
+"""Rows of cells, from a text file or a sheet → texts and labels, wherever the header is."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from inscope.data.findings import Finding, place
+from inscope.data.formulas import unescape_formula
+from inscope.data.readers.columns import Columns, has_usual_name, is_header, named_columns
+from inscope.data.readers.rows import NotData, Options, Row, Rows
+from inscope.errors import InscopeError, listing
+
+Line = tuple[int, list[str]]
+
+HEAD_ROWS = 1000  # enough to tell labels, which repeat, from texts
+MOST_TITLE_ROWS = 20
+FEWEST_WORDS_IN_A_SENTENCE = 4  # more than a column's name has
+
+
+class Layout(NamedTuple):
+    columns: Columns
+    width: int
+    header: Line | None
+
+
+def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
+    lines = iter(lines)
+    head = list(itertools.islice(lines, HEAD_ROWS))
+    (text, intent), width, header = find_layout(head, file, options)
+    header_line, names = header or (0, None)
+    if not header:
+        message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
+        yield Finding("no_header", message, file, severity="note")
+    for line, cells in itertools.chain(head, lines):
+        if line <= header_line or (cells == names and options.labelled):
+            if line != header_line and _filled(cells):
+                what = "a title above the header" if line < header_line else "the header again"
+                yield Finding("title_row", f"Skipped {what}: {_filled(cells)[0]!r:.80}.", file, line, "note")
+            continue
+        if len(cells) != width:
+            if _filled(cells[width:]):
+                raise InscopeError(
+                    f"{place(file, line)}: expected {width} cells but found {len(cells)}: "
+                    f"{listing(cell[:40] for cell in cells)}. Put double quotes around a text that holds "
+                    "the separator, or name the extra column in the header."
+                )
+            if not cells and width > 1 and not options.labelled:
+                continue  # an empty line is not a message, as a row with an empty cell is
+            cells = cells + [""] * (width - len(cells))
+        label = "" if intent is None else unescape_formula(cells[intent])
+        yield Row(unescape_formula(cells[text]), label, file, line)
+
+
+def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
+    filled = [(line, cells) for line, cells in head if _filled(cells)]
+    if not filled:
+        raise NotData(f"{file} is empty. Give it a row for each message.")
+    wide = [(line, cells) for line, cells in filled if len(_filled(cells)) > 1] or filled
+    line, first = wide[0]
+    if options.format == "watson":
+        return Layout(Columns(0, 1), 2, None)
+    numbered = [choice.isdecimal() for choice in (options.text_column, options.intent_column) if choice]
+    for candidate in filled[:MOST_TITLE_ROWS]:
+        names = candidate[1]
+        if is_header(names, options) and (
+            not any(numbered) or (candidate == wide[0] and has_usual_name(names))
+        ):
+            return Layout(named_columns(names, options, place(file, candidate[0])), len(names), candidate)
+    if numbered or has_usual_name(first[:1]) or len(_filled(first)) != 2:
+        columns = named_columns(first, options, place(file, line))  # fails unless they are given by number
+        return Layout(columns, len(first), None if numbered and all(numbered) else wide[0])
+    return Layout(_unnamed_columns(wide, file), len(first), None)
+
+
+def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
+    """Two columns under no known name: the one that repeats holds the labels, and text first is usual."""
+    line, first = wide[0]
+    left, right = (index for index, cell in enumerate(first) if cell.strip())
+    values = {index: [cells[index] for _, cells in wide if len(cells) > right] for index in (left, right)}
+    variety = {index: len(set(column)) for index, column in values.items()}
+    text, intent = (right, left) if 2 * variety[left] <= variety[right] else (left, right)
+    is_example = values[intent].count(first[intent]) > 1 or (
+        len(first[text].split()) >= FEWEST_WORDS_IN_A_SENTENCE and " " not in first[intent].strip()
+    )
+    if not is_example or variety[text] < variety[intent]:
+        raise NotData(
+            f"{place(file, line)}: cannot tell the text and intent columns from {first[left]!r:.40}, "
+            f"{first[right]!r:.40}. If that is a header, name them with --text-column and --intent-column; "
+            f"if there is none, number them, as in --text-column {text + 1} --intent-column {intent + 1}."
+        )
+    return Columns(text, intent)
+
+
+def _filled(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]

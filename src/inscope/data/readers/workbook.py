@@ -1,0 +1,86 @@
+"""Excel workbooks."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from inscope.data.findings import Finding
+from inscope.data.readers.rows import NotData, Options, Rows
+from inscope.data.readers.sources import Source, open_zip
+from inscope.data.readers.tables import HEAD_ROWS, Line, find_layout, read_table
+from inscope.errors import InscopeError, listing, look_up
+
+PADDED_NUMBER = re.compile(r"0+(?:\.(0+))?")  # the formats that show 7 as 007, and 1.1 as 1.10
+ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
+
+
+class Retyped(str):
+    """A cell that the spreadsheet made a date, a fraction or an error of: what was typed may be lost."""
+
+
+def read_workbook(source: Source, options: Options) -> Rows:
+    sheets = _sheets(source)
+    title = options.sheet or _sheet_with_examples(sheets, source.name, options)
+    lines = look_up(sheets, title, f"sheet in {source.name}:")
+    for other in sheets:
+        if other != title and sheets[other] and not options.sheet:
+            message = f"Skipped the sheet {other!r}: it has no text and intent columns."
+            yield Finding("skipped_sheet", message, source.name)
+    for row in read_table(lines, source.name, options):
+        yield row
+        if not isinstance(row, Finding):
+            for cell in (row.text, row.label):
+                if isinstance(cell, Retyped):
+                    message = f"A cell that is not text was read as {cell!r}. Format its column as text."
+                    yield Finding("retyped_cell", message, row.file, row.line)
+
+
+def _sheet_with_examples(sheets: dict[str, list[Line]], file: str, options: Options) -> str:
+    tables = []
+    for title, lines in sheets.items():
+        try:
+            find_layout(lines[:HEAD_ROWS], file, options)
+        except NotData:
+            continue
+        tables.append(title)
+    if len(tables) > 1:
+        raise InscopeError(f"{file}: the sheets {listing(tables)} all hold examples. Choose with --sheet.")
+    return tables[0] if tables else max(sheets, key=lambda title: len(sheets[title]), default="")
+
+
+def _sheets(source: Source) -> dict[str, list[Line]]:
+    import openpyxl
+
+    open_zip(source)  # for its limits
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no text
+            book = openpyxl.load_workbook(io.BytesIO(source.content), read_only=True, data_only=True)
+            return {sheet.title: list(_lines(sheet)) for sheet in book.worksheets}
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise NotData(f"{source.name}: not a readable workbook ({error}). Save it as xlsx or CSV.") from None
+
+
+def _lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
+    lines = ((line, [_shown(cell) for cell in cells]) for line, cells in enumerate(sheet.iter_rows(), 1))
+    filled = {line: cells for line, cells in lines if any(cells)}
+    width = max(map(len, filled.values()), default=0)
+    for line in range(1, max(filled, default=0) + 1):
+        cells = filled.get(line)
+        yield line, cells + [""] * (width - len(cells)) if cells else []
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the spreadsheet shows it."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, str) and cell.data_type != "e":
+        return ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
+    if isinstance(value, int | float) and (padded := PADDED_NUMBER.fullmatch(cell.number_format)):
+        return f"{value:0{len(padded[0])}.{len(padded[1] or '')}f}"
+    return str(value) if isinstance(value, int) else Retyped(str(value).removesuffix(" 00:00:00"))
