@@ -8,6 +8,7 @@ import typer
 
 from inscope.cli.check import check
 from inscope.cli.convert import convert
+from inscope.cli import evaluate, predict, train
 from inscope.cli.output import note
 from inscope.errors import InscopeError, InscopeWarning
 
@@ -16,6 +17,10 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(train.train)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(train.calibrate)
 app.command()(check)
 app.command()(convert)
 

@@ -1,0 +1,88 @@
+"""From a false-rejection budget to a threshold, and from intents' scores to confidences."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from inscope.errors import InscopeError, counted, warn
+from inscope.features import Floats, Ints
+
+Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
+
+ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scores: Floats  # of in-scope messages that the model had not seen
+    source: Source
+    false_reject: float
+    temperature: float
+
+    @property
+    def rank(self) -> int:
+        """With the k-th lowest of n scores as threshold, a new one falls below with chance ≤ k / (n + 1)."""
+        allowed = math.floor(self.false_reject * (len(self.scores) + 1) + ROUNDING)
+        return min(max(1, allowed), len(self.scores))
+
+    @cached_property
+    def threshold(self) -> float:
+        """The split-conformal quantile. A score at or above it is in scope."""
+        return float(np.sort(self.scores)[self.rank - 1])
+
+    @property
+    def bound(self) -> float | None:
+        """The most that is falsely rejected, on average, of traffic like the calibration rows."""
+        return None if self.source == "stand-ins" else self.rank / (len(self.scores) + 1)
+
+    def warn_if_unbounded(self) -> None:
+        if self.bound is None:
+            warn(
+                "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
+                "copies of the examples. Add examples, or calibrate on labelled messages."
+            )
+        elif len(self.scores) < (needed := rows_needed(self.false_reject)):
+            warn(
+                f"A {100 * self.false_reject:g}% false-rejection budget needs {needed:,} calibration rows. With "
+                f"{counted(len(self.scores), 'row')}, up to {self.bound:.1%} of genuine messages may be rejected. "
+                "Add examples, or calibrate on more labelled messages."
+            )
+
+
+def rows_needed(false_reject: float) -> int:
+    """The fewest calibration rows with which a threshold can keep to the budget."""
+    return math.ceil(1 / false_reject - ROUNDING) - 1
+
+
+def check_budget(false_reject: float) -> None:
+    if not 0 < false_reject < 1:
+        raise InscopeError(
+            f"The false-rejection budget must lie between 0 and 1, not {false_reject}. For 5%, give 0.05."
+        )
+
+
+def log_softmax(values: Floats) -> Floats:
+    """Along the last axis, in float64."""
+    shifted = values.astype(np.float64) - values.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def fit_temperature(intent_scores: Floats, labels: Ints) -> float:
+    """The T under which softmax(scores / T), on (rows, intents), gives the labels the most likelihood.
+
+    One imagined row that the runner-up wins keeps T from vanishing where every row is right.
+    """
+    spread = float(np.ptp(intent_scores, axis=1).mean())
+    if spread == 0:
+        return 1.0
+    rows = np.arange(len(labels))
+    runners_up = np.argsort(intent_scores, axis=1)[:, -2]
+
+    def likelihood(temperature: float) -> float:
+        log_confidences = log_softmax(intent_scores / temperature)
+        return log_confidences[rows, labels].sum() + log_confidences[rows, runners_up].mean()
+
+    return max((spread * np.geomspace(0.003, 3, 100)).tolist(), key=likelihood)

@@ -1,0 +1,110 @@
+"""`inscope train` and `inscope calibrate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import inscope
+from inscope.cli.options import Json, Model, Reader, reads_data
+from inscope.cli.output import print_json, printable, progress_bar
+from inscope.errors import InscopeError, counted, listing
+from inscope.runtime.folder import check_destination
+
+BUDGET_HELP = "The share of genuine messages that may be rejected."
+SOURCES = {
+    "hold-out": "held out of the training data",
+    "valid": "of validation data",
+    "traffic": "of labelled traffic",
+    "stand-ins": "cut from the examples",
+}
+
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe.")
+]
+
+
+@reads_data
+def train(
+    read: Reader,
+    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="Files of labelled messages.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save to.")],
+    recipe: Annotated[str | None, typer.Option(help="The method: default, instant, lacl, ...")] = None,
+    encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")] = None,
+    false_reject: Annotated[float, typer.Option(help=BUDGET_HELP)] = 0.05,
+    valid: Annotated[Path | None, typer.Option(help="Labelled messages to set the threshold on.")] = None,
+    seed: Annotated[int, typer.Option(help="The same data and seed give the same model.")] = 0,
+    settings: Settings = None,
+    texts: Annotated[bool, typer.Option(help="Keep the examples' texts in the model.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Train a model on labelled messages, and save it."""
+    check_destination(output)  # now, not after minutes of training
+    dataset, validation = read(*data), read(valid) if valid else None
+    with progress_bar() as progress:
+        model = inscope.train(
+            dataset,
+            recipe=recipe,
+            encoder=encoder,
+            false_reject=false_reject,
+            valid=validation,
+            seed=seed,
+            settings=parse_settings(settings),
+            progress=progress,
+        )
+    model.save(output, texts=texts)
+    print_summary(model, output, as_json)
+
+
+@reads_data
+def calibrate(
+    read: Reader,
+    model: Model,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="Labelled traffic. Without it, the stored scores.")
+    ] = None,
+    false_reject: Annotated[float | None, typer.Option(help=BUDGET_HELP, show_default="the model's")] = None,
+    as_json: Json = False,
+) -> None:
+    """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
+    classifier = inscope.load(model).calibrate(read(data) if data else None, false_reject=false_reject)
+    classifier.save(model)
+    print_summary(classifier, model, as_json)
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, object]:
+    """A value is JSON where it reads as JSON, and text otherwise."""
+    settings = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InscopeError(f"--set takes KEY=VALUE, such as epochs=5, not {pair!r}.")
+        try:
+            settings[key] = json.loads(value)
+        except ValueError:
+            settings[key] = value
+    return settings
+
+
+def print_summary(model: inscope.Classifier, folder: Path, as_json: bool) -> None:
+    summary = model.summary()
+    if as_json:
+        print_json({"model": str(folder), **summary})
+        return
+    lines = [
+        f"Saved {folder}: {counted(summary['intents'], 'intent')}, {counted(summary['examples'], 'example')}, "
+        f"recipe {summary['recipe']} on {summary['encoder']}."
+    ]
+    if outside := summary["out_of_scope_examples"]:
+        lines.append(
+            f"Out of scope: {counted(outside, 'example')} labelled {listing(summary['out_of_scope_labels'])}."
+        )
+    lines.append(
+        f"Threshold {summary['threshold']:.3f}, for a false-rejection budget of {100 * summary['false_reject']:g}%, "
+        f"from {counted(summary['calibration_rows'], 'row')} {SOURCES[summary['calibrated_on']]}."
+    )
+    if summary["calibrated_on"] != "traffic":
+        lines.append("The budget holds for messages like those. Customers write differently: once you have")
+        lines.append(f"some of theirs labelled, run `inscope calibrate {folder} FILE`.")
+    print(*map(printable, lines), sep="\n")

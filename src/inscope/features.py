@@ -1,0 +1,36 @@
+"""What an encoder makes of texts. Scorers, calibration and reports see nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+
+
+@dataclass(frozen=True)
+class Features:
+    embeddings: Floats  # (texts, width)
+    layers: Floats | None = None  # (texts, layers, encoder width)
+    logits: Floats | None = None  # (texts, intents)
+
+    def __len__(self) -> int:
+        return len(self.embeddings)
+
+    def __getitem__(self, rows: slice | Ints | list[int]) -> "Features":
+        return Features(**{name: array[rows] for name, array in self.arrays().items()})
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @staticmethod
+    def join(parts: Sequence["Features"]) -> "Features":
+        names = parts[0].arrays()
+        return Features(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each vector along the last axis to length 1. A zero vector stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

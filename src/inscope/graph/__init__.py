@@ -1,0 +1,1 @@
+"""Making the ONNX graph that a model ships with. Needs no torch."""

@@ -1,0 +1,76 @@
+"""Methods, held as data. docs/recipes.md describes every setting."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from inscope.errors import InscopeError, look_up
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    max_tokens: int = Field(128, ge=8)
+    head: str = "last-layer"
+    scorer: str = "cosine"
+    hold_out: float = Field(0.15, gt=0, le=0.5)
+    quantise: bool = True
+
+    objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
+    temperature: float = Field(0.05, gt=0)
+    views: tuple[str, ...] = Field(("original",), min_length=1)  # each is augmentations joined by "+"
+    paraphrases: str | None = None
+    dropout: float = Field(0.1, ge=0, lt=1)
+    freeze: Literal["nothing", "words"] = "words"
+
+    epochs: float = Field(3, gt=0)
+    min_steps: int = Field(80, ge=0)
+    max_steps: int | None = Field(None, ge=0)
+    batch_size: int = Field(32, ge=2)
+    learning_rate: float = Field(1e-4, ge=0)
+    head_learning_rate: float = Field(1e-3, ge=0)
+    weight_decay: float = Field(0.01, ge=0)
+    warmup: float = Field(0.1, ge=0, le=1)
+    decay: Literal["cosine", "none"] = "cosine"
+
+    def steps(self, rows: int) -> int:
+        """Optimiser steps for this many rows: small data gets more passes, and large data fewer."""
+        steps = max(round(self.epochs * rows / min(self.batch_size, rows)), self.min_steps)
+        return steps if self.max_steps is None else min(steps, self.max_steps)
+
+    def with_settings(self, settings: Mapping[str, object]) -> "Recipe":
+        for name in settings:
+            look_up(Recipe.model_fields, name, "setting")
+        try:
+            return Recipe.model_validate({**self.model_dump(), **settings})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InscopeError(
+                f"Setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
+            ) from error
+
+
+# LaCL's paper puts weight 1 on the correlation loss; this is the effective weight in its authors' code.
+CORRELATION_WEIGHT = 0.1 / 128
+
+RECIPES = {
+    "default": Recipe(
+        head="layer-ensemble+last-layer",
+        objectives={"prototypes": 1, "correlation": CORRELATION_WEIGHT},
+        temperature=0.1,
+        views=("span-mask?",),
+        dropout=0,
+        epochs=4,
+        max_steps=1200,
+    ),
+    "instant": Recipe(encoder="Xenova/all-MiniLM-L6-v2"),
+    "lacl": Recipe(
+        head="layer-ensemble",
+        objectives={"supervised-contrastive": 1, "correlation": CORRELATION_WEIGHT},
+        views=("span-mask", "paraphrase+span-mask"),
+        batch_size=128,
+        learning_rate=2e-4,
+    ),
+}

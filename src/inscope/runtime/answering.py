@@ -1,0 +1,62 @@
+"""Texts → Predictions: the one path that the library, the command line and the server share."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from inscope.calibration import log_softmax
+from inscope.features import Features
+from inscope.runtime.prediction import Candidate, Neighbour, Prediction, Reason
+from inscope.runtime.saved import Parts
+from inscope.runtime.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
+from inscope.scorers.bank import highest
+
+
+def answer(parts: Parts, texts: Sequence[str], top: int) -> list[Prediction]:
+    screened = [_screen(parts.encoder.tokenizer, text) for text in texts]
+    readable = {place: tokens for place, tokens in enumerate(screened) if isinstance(tokens, list)}
+    scored: Iterator[Prediction] = iter(())
+    if readable:
+        scored = _decide(
+            parts, [texts[place] for place in readable], parts.encoder([*readable.values()]), top
+        )
+    floor = min(-1.0, parts.calibration.threshold - 1)
+    return [
+        next(scored) if isinstance(outcome, list) else Prediction(text, None, False, floor, outcome, [], [])
+        for text, outcome in zip(texts, screened, strict=True)
+    ]
+
+
+def _screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
+    """The text's tokens, or why there is nothing to score."""
+    if not isinstance(text, str):
+        raise TypeError(f"A text must be a str, not {type(text).__name__}: {text!r}")
+    if len(text) > MAX_CHARACTERS:
+        return "too_long"
+    [tokens] = tokenizer([text])
+    if tokenizer.is_blank(tokens):
+        return "blank"
+    return "unreadable" if tokenizer.is_unreadable(tokens) else tokens
+
+
+def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Iterator[Prediction]:
+    index, threshold = parts.index, parts.calibration.threshold
+    remaining = iter(texts)
+    for scores, matches in index.judge(features):
+        confidences = np.exp(log_softmax(scores.intents / parts.calibration.temperature))
+        for score, confidence, similarity in zip(
+            scores.in_scope.tolist(), confidences, matches.similarities, strict=True
+        ):
+            candidates = [Candidate(index.labels[i], float(confidence[i])) for i in highest(confidence, top)]
+            rows = highest(similarity, top)
+            nearest = [
+                Neighbour(
+                    index.texts[row] if index.texts else None, index.labels[label], float(similarity[row])
+                )
+                for row, label in zip(rows, index.bank.labels[rows], strict=True)
+            ]
+            reason: Reason | None = None
+            if score < threshold:
+                reason = "out_of_scope_example" if rows[0] >= index.bank.starts[-1] else "low_score"
+            intent = None if reason else candidates[0].intent
+            yield Prediction(next(remaining), intent, reason is None, score, reason, candidates, nearest)

@@ -1,0 +1,49 @@
+"""Choosing the rows that a threshold may come from, and scoring them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from inscope.calibration import Calibration, Source, fit_temperature
+from inscope.data import Example, text_key
+from inscope.errors import InscopeError, counted, listing, warn
+from inscope.features import Features
+from inscope.runtime.index import Index
+
+
+def unseen_in_scope(
+    examples: Iterable[Example], intents: Iterable[str], seen: Iterable[str]
+) -> list[Example]:
+    """The examples fit to calibrate on. One that the model holds would score 1 and push the threshold up."""
+    in_scope = [example for example in examples if not example.out_of_scope]
+    if unknown := {example.intent for example in in_scope} - set(intents):
+        warn(
+            f"Calibration leaves out the rows of labels that the model does not know: {listing(sorted(unknown))}."
+        )
+    known = [example for example in in_scope if example.intent not in unknown]
+    seen_keys = set(map(text_key, seen))
+    unseen = [example for example in known if text_key(example.text) not in seen_keys]
+    if not unseen:
+        raise InscopeError(
+            "Nothing to calibrate on: the data has no message that is new to the model and labelled with one "
+            "of its intents. Give labelled messages other than the training data."
+        )
+    if repeated := len(known) - len(unseen):
+        warn(f"Calibration leaves out {counted(repeated, 'row')} that the model was trained on.")
+    return unseen
+
+
+def stand_ins(examples: Iterable[Example]) -> list[Example]:
+    """The first half of each text: the only new messages there are when every intent has one example."""
+    return [Example(e.text[: (len(e.text) + 1) // 2], e.intent) for e in examples if not e.out_of_scope]
+
+
+def calibration_of(
+    index: Index, examples: Sequence[Example], features: Features, source: Source, false_reject: float
+) -> Calibration:
+    scores = index.score(features)
+    numbers = {intent: number for number, intent in enumerate(index.intents)}
+    labels = np.array([numbers[example.intent] for example in examples])
+    calibration = Calibration(scores.in_scope, source, false_reject, fit_temperature(scores.intents, labels))
+    calibration.warn_if_unbounded()
+    return calibration

@@ -1,0 +1,103 @@
+"""A trained model, as its users hold it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+from inscope.calibration import check_budget
+from inscope.data import Data, as_dataset
+from inscope.errors import InscopeError
+from inscope.runtime import saved
+from inscope.runtime.answering import answer
+from inscope.runtime.calibrating import calibration_of, unseen_in_scope
+from inscope.runtime.encoder import TEXTS_AT_ONCE
+from inscope.runtime.prediction import Prediction
+
+
+class Classifier:
+    """Names a message's intent, or rejects it. Made by `inscope.train` and `inscope.load`.
+
+    Threads may share one: its parts never change, and `calibrate` swaps them all in one assignment.
+    """
+
+    def __init__(self, parts: saved.Parts) -> None:
+        self._parts = parts
+
+    @property
+    def intents(self) -> list[str]:
+        return self._parts.index.intents
+
+    @property
+    def texts(self) -> list[str]:
+        """The texts of its examples. Empty if it was saved without them."""
+        return list(self._parts.index.texts or ())
+
+    @property
+    def threshold(self) -> float:
+        """A score at or above this is in scope."""
+        return self._parts.calibration.threshold
+
+    def predict(self, text: str, *, top: int = 3) -> Prediction:
+        """Answer one text, with its `top` candidates and nearest examples."""
+        return self.predict_many([text], top=top)[0]
+
+    def predict_many(self, texts: Iterable[str], *, top: int = 3) -> list[Prediction]:
+        """Answer each text, in order, just as `predict` would."""
+        if isinstance(texts, str):
+            raise TypeError("predict_many takes several texts. For one, call predict.")
+        if top < 1:
+            raise InscopeError(f"top must be at least 1, not {top}.")
+        return [prediction for block in blocks(texts) for prediction in answer(self._parts, block, top)]
+
+    def calibrate(
+        self,
+        data: Data | None = None,
+        labels: Iterable[object] | None = None,
+        *,
+        false_reject: float | None = None,
+    ) -> Self:
+        """Move this model's threshold: to a new budget, onto labelled traffic, or both."""
+        parts = self._parts
+        budget = parts.calibration.false_reject if false_reject is None else false_reject
+        check_budget(budget)
+        if data is None:
+            calibration = replace(parts.calibration, false_reject=budget)
+            calibration.warn_if_unbounded()
+        else:
+            examples = unseen_in_scope(as_dataset(data, labels), self.intents, self.texts)
+            features = parts.encoder.encode([example.text for example in examples])
+            calibration = calibration_of(parts.index, examples, features, "traffic", budget)
+        self._parts = replace(parts, calibration=calibration)
+        return self
+
+    def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:
+        """Write the model to a folder, atomically. With `texts=False` the examples' texts stay out of it."""
+        saved.save(self._parts, Path(path), texts)
+
+    def summary(self) -> dict[str, Any]:
+        """What the model knows and how its threshold was set, ready for JSON."""
+        index, calibration, origin = self._parts.index, self._parts.calibration, self._parts.origin
+        in_scope = int(index.bank.starts[-1])
+        return {
+            "recipe": origin.recipe,
+            "encoder": origin.settings["encoder"],
+            "intents": index.bank.intents,
+            "examples": in_scope,
+            "out_of_scope_examples": len(index.bank.labels) - in_scope,
+            "out_of_scope_labels": index.labels[index.bank.intents :],
+            "threshold": calibration.threshold,
+            "false_reject": calibration.false_reject,
+            "false_reject_bound": calibration.bound,
+            "calibrated_on": calibration.source,
+            "calibration_rows": len(calibration.scores),
+        }
+
+
+def blocks(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Enough texts at a time to batch well, and few enough that memory stays flat."""
+    remaining = iter(texts)
+    while block := list(islice(remaining, TEXTS_AT_ONCE)):
+        yield block

@@ -1,0 +1,116 @@
+"""The parts of a model, to and from the files of format version 1. docs/saved-models.md describes them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from inscope.calibration import Calibration, Source
+from inscope.errors import InscopeError
+from inscope.runtime import folder
+from inscope.runtime.encoder import OnnxEncoder
+from inscope.runtime.index import Index
+from inscope.runtime.tokenizer import Tokenizer
+from inscope.scorers import SCORERS
+from inscope.scorers.bank import Bank
+
+GRAPH, TOKENIZER, ARRAYS, TEXTS = "encoder.onnx", "tokenizer.json", "arrays.safetensors", "texts.json"
+FITTED = "scorer."
+
+
+class Origin(BaseModel):
+    """How a model was made. A record only: nothing at run time depends on it."""
+
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Parts:
+    encoder: OnnxEncoder
+    index: Index
+    calibration: Calibration
+    origin: Origin
+
+
+class _Manifest(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    intents: list[str]
+    out_of_scope_labels: list[str]
+    scorer: str
+    threshold: float
+    false_reject: float = Field(gt=0, lt=1)
+    calibrated_on: Source
+    temperature: float = Field(gt=0)
+    origin: Origin
+
+
+def save(parts: Parts, path: Path, with_texts: bool) -> None:
+    index, calibration = parts.index, parts.calibration
+    manifest = _Manifest(
+        intents=index.intents,
+        out_of_scope_labels=index.labels[index.bank.intents :],
+        scorer=index.scorer,
+        threshold=calibration.threshold,
+        false_reject=calibration.false_reject,
+        calibrated_on=calibration.source,
+        temperature=calibration.temperature,
+        origin=parts.origin,
+    )
+    arrays = {
+        "bank.vectors": index.bank.vectors.astype(np.int8),
+        "bank.labels": index.bank.labels,
+        "calibration.scores": calibration.scores,
+        **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
+    }
+    files = {
+        GRAPH: parts.encoder.graph,
+        TOKENIZER: parts.encoder.tokenizer.spec.encode(),
+        ARRAYS: safetensors.numpy.save(arrays),
+    }
+    if with_texts and index.texts is not None:
+        files[TEXTS] = json.dumps(index.texts, indent=0).encode()
+    folder.write(path, manifest.model_dump(), files)
+
+
+def load(path: Path, threads: int | None) -> Parts:
+    fields, files = folder.read(path)
+    try:
+        manifest = _Manifest.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise folder.damaged(path, f"{folder.MANIFEST}, field {fault['loc'][0]}: {fault['msg']}") from error
+    if missing := {GRAPH, TOKENIZER, ARRAYS} - files.keys():
+        raise folder.damaged(path, f"{folder.MANIFEST} does not list {min(missing)}")
+    if manifest.scorer not in SCORERS:
+        raise InscopeError(
+            f"The model in {path} has the scorer {manifest.scorer!r}, unknown here. Upgrade inscope."
+        )
+
+    arrays = safetensors.numpy.load(files[ARRAYS])
+    index = Index(
+        labels=manifest.intents + manifest.out_of_scope_labels,
+        texts=json.loads(files[TEXTS]) if TEXTS in files else None,
+        bank=Bank(arrays["bank.vectors"], arrays["bank.labels"], len(manifest.intents)),
+        scorer=manifest.scorer,
+        fitted={
+            name.removeprefix(FITTED): array for name, array in arrays.items() if name.startswith(FITTED)
+        },
+    )
+    calibration = Calibration(
+        arrays["calibration.scores"], manifest.calibrated_on, manifest.false_reject, manifest.temperature
+    )
+    if len(index.labels) != index.bank.labels[-1] + 1:
+        raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
+    if manifest.threshold != calibration.threshold:
+        cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
+        raise folder.damaged(path, cause)
+    encoder = OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode()), threads)
+    return Parts(encoder, index, calibration, manifest.origin)

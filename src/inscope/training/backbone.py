@@ -1,0 +1,85 @@
+"""Any Hugging Face encoder, as a function from token ids to one vector a layer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from inscope.errors import InscopeError
+from inscope.graph.hub import fetch
+from inscope.recipes import Recipe
+from inscope.runtime.tokenizer import Tokenizer
+
+LOADING_ERRORS = (OSError, ValueError, SafetensorError)
+
+
+class Backbone(nn.Module):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        model, tokenizer = _load(recipe.encoder)
+        self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        # RoBERTa and its kin count positions from just past the padding id.
+        self.first_position: int = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
+        positions = getattr(model.config, "max_position_embeddings", None) or recipe.max_tokens
+        max_tokens = min(recipe.max_tokens, positions - self.first_position)
+        self.tokenizer = Tokenizer.cutting_at(max_tokens, tokenizer.backend_tokenizer.to_str())
+        self.mask_token: str = tokenizer.mask_token or tokenizer.unk_token or ""
+
+        with torch.no_grad():
+            _, self.depth, self.width = self(torch.tensor(self.tokenizer(["a"]))).shape
+        self.model.get_input_embeddings().requires_grad_(recipe.freeze == "nothing")
+        for module in self.model.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = recipe.dropout
+
+    def token_states(self, input_ids: Tensor, **inputs: Tensor) -> tuple[Tensor, ...]:
+        """The output of each transformer block, (rows, tokens, width). The embedding layer is no block."""
+        return self.model(input_ids=input_ids, output_hidden_states=True, **inputs).hidden_states[1:]
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        """Unpadded (texts, tokens) → (texts, layers, width): the mean over tokens, special ones included."""
+        return torch.stack([state.mean(dim=1) for state in self.token_states(input_ids)], dim=1)
+
+
+def _load(name: str) -> tuple[Any, Any]:
+    fetch(name, "config.json")  # tells a wrong name from a missing network, which transformers does not
+    with _quiet():
+        with suppress(*LOADING_ERRORS):
+            return _from_pretrained(name, local_files_only=True)
+        try:
+            return _from_pretrained(name, local_files_only=False)
+        except LOADING_ERRORS as error:
+            raise InscopeError(f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}") from error
+
+
+def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, Any]:
+    options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **options)
+    # Where its files are missing, transformers makes a tokenizer of nothing but special tokens.
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no tokenizer that the tokenizers library can run.")
+    # Eager attention is as fast on texts this short, and exports to a plainer graph.
+    model = transformers.AutoModel.from_pretrained(
+        name, attn_implementation="eager", dtype="float32", **options
+    )
+    model.config.use_cache = False
+    return model, tokenizer
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the loading bar, and the report of unused weights such as a language-model head."""
+    logging = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
