@@ -20,7 +20,7 @@ from inscope.scorers import SCORERS
 
 TRAIN_EXTRA = ("torch", "transformers", "accelerate")
 INSTALL = "run `pip install '.[train]'` in inscope's source folder"
-MOST_HELD_OUT = 1000  # more would barely steady the threshold
+MOST_HELD_OUT = 999  # more would barely steady the threshold
 MOST_UNKNOWN_TOKENS = 0.1
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -90,7 +90,7 @@ def _split(
         ]
         return examples, sorted(rows), "valid"
     in_scope = sum(not example.out_of_scope for example in examples)
-    count = max(min(round(recipe.hold_out * in_scope), MOST_HELD_OUT), rows_needed(false_reject))
+    count = rows_needed(false_reject, at_least=min(round(recipe.hold_out * in_scope), MOST_HELD_OUT))
     kept, held = hold_out(examples, count, seed)
     return (kept, held, "hold-out") if held else (kept, stand_ins(kept), "stand-ins")
 

@@ -52,9 +52,13 @@ class Calibration:
             )
 
 
-def rows_needed(false_reject: float) -> int:
-    """The fewest calibration rows with which a threshold can keep to the budget."""
-    return math.ceil(1 / false_reject - ROUNDING) - 1
+def rows_needed(false_reject: float, at_least: int = 0) -> int:
+    """The fewest calibration rows whose bound k / (n + 1) meets the budget: for 5%, 19, 39, 59 and so on.
+
+    Any count in between leaves part of the budget unspent, and so lets in more than it has to.
+    """
+    rank = math.ceil(false_reject * (at_least + 1) - ROUNDING)
+    return math.ceil(max(1, rank) / false_reject - ROUNDING) - 1
 
 
 def check_budget(false_reject: float) -> None:

@@ -12,27 +12,27 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    max_tokens: int = Field(128, ge=8)
+    max_tokens: int = Field(default=128, ge=8)
     head: str = "last-layer"
     scorer: str = "cosine"
-    hold_out: float = Field(0.15, gt=0, le=0.5)
+    hold_out: float = Field(default=0.15, gt=0, le=0.5)
     quantise: bool = True
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
-    temperature: float = Field(0.05, gt=0)
-    views: tuple[str, ...] = Field(("original",), min_length=1)  # each is augmentations joined by "+"
+    temperature: float = Field(default=0.05, gt=0)
+    views: tuple[str, ...] = Field(default=("original",), min_length=1)  # each is augmentations joined by "+"
     paraphrases: str | None = None
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     freeze: Literal["nothing", "words"] = "words"
 
-    epochs: float = Field(3, gt=0)
-    min_steps: int = Field(80, ge=0)
-    max_steps: int | None = Field(None, ge=0)
-    batch_size: int = Field(32, ge=2)
-    learning_rate: float = Field(1e-4, ge=0)
-    head_learning_rate: float = Field(1e-3, ge=0)
-    weight_decay: float = Field(0.01, ge=0)
-    warmup: float = Field(0.1, ge=0, le=1)
+    epochs: float = Field(default=3, gt=0)
+    min_steps: int = Field(default=80, ge=0)
+    max_steps: int | None = Field(default=None, ge=0)
+    batch_size: int = Field(default=32, ge=2)
+    learning_rate: float = Field(default=1e-4, ge=0)
+    head_learning_rate: float = Field(default=1e-3, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     decay: Literal["cosine", "none"] = "cosine"
 
     def steps(self, rows: int) -> int:

@@ -8,8 +8,10 @@ import typer
 
 from inscope.cli.check import check
 from inscope.cli.convert import convert
-from inscope.cli import evaluate, predict, train
+from inscope.cli.evaluate import evaluate
 from inscope.cli.output import note
+from inscope.cli.predict import predict
+from inscope.cli.train import calibrate, train
 from inscope.errors import InscopeError, InscopeWarning
 
 app = typer.Typer(
@@ -17,10 +19,10 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.command()(train.train)
-app.command()(predict.predict)
-app.command()(evaluate.evaluate)
-app.command()(train.calibrate)
+app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(calibrate)
 app.command()(check)
 app.command()(convert)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope.cli.options import Json, Model, Reader, reads_data
+from inscope.cli.options import DataPaths, Json, Model, Reader, reads_data
 from inscope.cli.output import print_json, printable, progress_bar
 from inscope.errors import InscopeError, counted, listing
 from inscope.runtime.folder import check_destination
@@ -28,7 +28,7 @@ Settings = Annotated[
 @reads_data
 def train(
     read: Reader,
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="Files of labelled messages.")],
+    data: DataPaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save to.")],
     recipe: Annotated[str | None, typer.Option(help="The method: default, instant, lacl, ...")] = None,
     encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")] = None,

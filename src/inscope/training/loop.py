@@ -8,7 +8,6 @@ from itertools import islice
 
 import torch
 from accelerate import Accelerator
-from torch import nn
 
 from inscope.data import Example
 from inscope.data.paraphrases import paraphrases_for
@@ -31,7 +30,7 @@ def tune(recipe: Recipe, examples: Sequence[Example], seed: int, progress: Progr
     texts = [example.text for example in examples]
     numbers = {intent: number for number, intent in enumerate(sorted({e.intent for e in examples}))}
     labels = torch.tensor([numbers[example.intent] for example in examples])
-    objectives = nn.ModuleList(look_up(OBJECTIVES, name, "objective")(recipe) for name in recipe.objectives)
+    objectives = [look_up(OBJECTIVES, name, "objective")(recipe) for name in recipe.objectives]
     paraphrases = paraphrases_for(recipe, texts)
     # With one intent there is nothing to tell apart, and any loss would only blur the encoder.
     steps = recipe.steps(len(texts)) if len(numbers) > 1 else 0
@@ -48,7 +47,7 @@ def tune(recipe: Recipe, examples: Sequence[Example], seed: int, progress: Progr
     for objective in objectives:
         objective.start(untuned, labels[sample])
 
-    optimiser = make_optimiser(recipe, network.backbone, [network.head, objectives])
+    optimiser = make_optimiser(recipe, network.backbone, [network.head, *objectives])
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, partial(rate_factor, recipe, steps))
     prepared, optimiser = accelerator.prepare(network.train(), optimiser)
     for step, rows in enumerate(islice(batches(len(texts), recipe.batch_size, rng), steps), 1):

@@ -1,0 +1,53 @@
+import shutil
+import sys
+import warnings
+from typing import NamedTuple
+
+import pytest
+import tiny
+
+import inscope
+from inscope.cli import main
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return tiny.make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def trained(encoder, tmp_path_factory):
+    """The folder of a model trained on the toy bot. Shared: use `folder` to change it."""
+    path = tmp_path_factory.mktemp("trained")
+    tiny.train(encoder).save(path)
+    return path
+
+
+@pytest.fixture
+def folder(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "model")
+
+
+@pytest.fixture
+def model(trained):
+    return inscope.load(trained)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command line in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["inscope", *map(str, arguments)])
+        capsys.readouterr()
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+            main()
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run

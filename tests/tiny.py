@@ -1,0 +1,77 @@
+"""A toy bot, and encoders small enough to train on it in a second."""
+
+import csv
+import itertools
+import string
+import warnings
+
+TOPICS = {
+    "balance": ["my balance", "the money in my account", "my savings", "the funds i have"],
+    "card": ["my lost card", "a stolen card", "a new card", "the card pin"],
+    "weather": ["the weather", "the rain today", "the sun tomorrow", "the snow forecast"],
+}
+OPENINGS = ["tell me about", "what about", "help with", "i ask about", "please check", "show me", "look at"]
+UNSEEN_OPENINGS = ["explain", "quick question on", "news of", "anything on", "now", "so", "and"]
+
+
+def rows(openings):
+    return [
+        (f"{opening} {topic}", intent)
+        for intent, topics in TOPICS.items()
+        for opening, topic in itertools.product(openings, topics)
+    ]
+
+
+TRAIN, TRAFFIC = rows(OPENINGS), rows(UNSEEN_OPENINGS)
+STRANGERS = ["zebra juggling quiz", "xylophone vortex", "9 8 7 6 5", "qqq www eee"]
+SETTINGS = {"min_steps": 40, "epochs": 1, "batch_size": 16, "learning_rate": 2e-3}
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "intent"), *rows])
+    return path
+
+
+def make_encoder(folder, architecture="bert", **config):
+    """Save a randomly initialised encoder of 3 layers, 32 wide, with a tokenizer for the toy bot."""
+    import torch
+    import transformers
+
+    words = sorted({word for text, _ in TRAIN + TRAFFIC for word in text.split()})
+    characters = string.ascii_lowercase + string.digits
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *words,
+        *characters,
+        *("##" + c for c in characters),
+    ]
+    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    shape = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    settings = transformers.AutoConfig.for_model(
+        architecture, **{"vocab_size": len(vocabulary), "pad_token_id": 0, **shape, **config}
+    )
+    transformers.AutoModel.from_config(settings).save_pretrained(folder)
+    return folder
+
+
+def train(encoder, rows=TRAIN, *, settings=(), **options):
+    import inscope
+
+    texts, labels = zip(*rows, strict=True)
+    return inscope.train(texts, labels, encoder=encoder, settings=SETTINGS | dict(settings), **options)
+
+
+def with_warnings(function, *arguments, **options):
+    """The function's result, and what inscope warned of meanwhile."""
+    import inscope
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = function(*arguments, **options)
+    return result, [str(warning.message) for warning in caught if warning.category is inscope.InscopeWarning]
