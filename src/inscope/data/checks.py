@@ -61,7 +61,7 @@ def _similar_labels(dataset: Dataset) -> Iterator[Finding]:
         other = spellings.setdefault(LABEL_SPACING.sub("", text_key(label)), example)
         if other is not example:
             message = (
-                f"The labels {label!r} and {other.intent!r} ({place(other.file, other.line)}) differ only "
+                f"The labels {label!r} and {other.intent!r} ({_beside(example, other)}) differ only "
                 "in case or spacing. Spell them alike if they are one intent."
             )
             yield _at(example, "similar_labels", message)
@@ -74,12 +74,12 @@ def _repeats(dataset: Dataset) -> Iterator[Finding]:
         key = text_key(example.text)
         labelled = (key, None if example.out_of_scope else example.intent)
         if other := first_with_label.get(labelled):
-            message = f"{example.text!r:.80} is a duplicate of {place(other.file, other.line)}."
+            message = f"{example.text!r:.80} is a duplicate of {_beside(example, other)}."
             yield _at(example, "duplicate", message)
         elif other := first_with_text.get(key):
             message = (
                 f"{example.text!r:.80} is under two labels, {example.intent!r} and {other.intent!r} "
-                f"({place(other.file, other.line)}). Keep one."
+                f"({_beside(example, other)}). Keep one."
             )
             yield _at(example, "conflict", message)
         first_with_text.setdefault(key, example)
@@ -92,7 +92,7 @@ def _overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:
         if other := trained_on.get(text_key(example.text)):
             message = (
                 f"The test text {example.text!r:.80} overlaps with the training data "
-                f"({place(other.file, other.line)}), which flatters the scores."
+                f"({_beside(example, other)}), which flatters the scores."
             )
             yield _at(example, "test_overlap", message)
 
@@ -102,6 +102,13 @@ def _first_by(key: Callable[[Example], str], examples: Iterable[Example]) -> dic
     for example in examples:
         first.setdefault(key(example), example)
     return first
+
+
+def _beside(example: Example, other: Example) -> str:
+    """Where `other` stands, for someone who is looking at `example`."""
+    return (
+        f"line {other.line}" if other.file and other.file == example.file else place(other.file, other.line)
+    )
 
 
 def _at(example: Example, kind: str, message: str) -> Finding:

@@ -19,7 +19,7 @@ SAMPLE_CHARACTERS = 100_000
 
 
 def read_delimited(source: Source, options: Options) -> Rows:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.BYTES.most))
     sample = source.text[:SAMPLE_CHARACTERS]
     fits = {separator: _fit(sample, separator, options) for separator in SEPARATORS}
     separator = "\t" if options.format == "tsv" else max(fits, key=fits.__getitem__)

@@ -10,8 +10,6 @@ from inscope.data.findings import place
 from inscope.data.readers import limits
 from inscope.errors import InscopeError
 
-LEVELS = "levels of nesting"
-
 
 class Located(str):
     """A string from a document, with the line that it starts on."""
@@ -45,11 +43,11 @@ def parse_json(text: str, file: str) -> Any:
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     try:
         document = decoder.decode(text)
-        limits.refuse_past(limits.MOST_LEVELS, _depth(document), LEVELS, file)
+        limits.NESTING.enforce(_depth(document), file)
     except json.JSONDecodeError as error:
         raise invalid_json(error, file, error.lineno) from None
     except RecursionError:
-        limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, file)
+        raise limits.NESTING.exceeded(file) from None
     return document
 
 
@@ -79,7 +77,7 @@ def parse_yaml(text: str, file: str) -> Any:
         where = place(file, mark.line + 1 if mark else 0)
         raise InscopeError(f"{where}: invalid YAML ({problem}). Check the quotes and indentation.") from None
     except RecursionError:  # an alias inside what it names
-        limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, file)
+        raise limits.NESTING.exceeded(file) from None
 
 
 def _refuse_bombs(events: Iterable[Any], file: str) -> None:
@@ -92,7 +90,7 @@ def _refuse_bombs(events: Iterable[Any], file: str) -> None:
     for event in events:
         if isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, size))
-            limits.refuse_past(limits.MOST_LEVELS, len(unclosed), LEVELS, file)
+            limits.NESTING.enforce(len(unclosed), file)
             size += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, size_before = unclosed.pop()
@@ -102,7 +100,7 @@ def _refuse_bombs(events: Iterable[Any], file: str) -> None:
             size += anchors[event.anchor]
         elif isinstance(event, yaml.AliasEvent):
             size, aliased = size + anchors.get(event.anchor, 1), aliased + anchors.get(event.anchor, 1)
-            limits.refuse_past(limits.MOST_ALIASED, aliased, "characters repeated by YAML aliases", file)
+            limits.ALIASES.enforce(aliased, file)
 
 
 def _mapping(pairs: Iterable[tuple[str, Any]], file: str) -> dict[str, Any]:

@@ -1,15 +1,19 @@
 """Paths → Dataset."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from inscope.data.dataset import Dataset
 from inscope.data.findings import Finding
-from inscope.data.readers.formats import DATA_SUFFIXES, FORMAT_NAMES, read_export, read_file
+from inscope.data.readers import limits
+from inscope.data.readers.formats import FORMAT_NAMES, read_export, read_file
 from inscope.data.readers.rows import NotData, Options, Row, Rows, collect
 from inscope.data.readers.sources import Source, open_path
 from inscope.errors import InscopeError, look_up
+
+DATA_SUFFIX = re.compile(r"\.(csv|tsv|xlsx|parquet|jsonl?|ndjson|ya?ml|md|txt)")
 
 
 def read(
@@ -42,9 +46,16 @@ def read(
 def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows:
     opened = open_path(path, encoding)
     if isinstance(opened, Source):
-        yield from read_file(opened, options)
+        rows = read_file(opened, options)
     else:
-        yield from read_export(opened, str(path), options) or _read_each(opened, str(path), options)
+        rows = read_export(opened, str(path), options) or _read_each(opened, str(path), options)
+    for row in rows:
+        yield row
+        if isinstance(row, Row):
+            yield from rows
+            break
+    else:
+        yield Finding("empty_file", "No examples were found in it.", str(path))
     for source in [opened] if isinstance(opened, Source) else opened:
         if source.encoding_is_a_guess:
             message = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
@@ -53,19 +64,19 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
 
 def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
     rows: list[Row | Finding] = []
-    reasons = []
     for source in sources:
-        if source.path.suffix.lower() not in DATA_SUFFIXES:
-            message = "Skipped for its extension. To read it, name it on its own."
-            rows.append(Finding("skipped_file", message, source.name, severity="note"))
-            continue
         try:
-            rows += list(read_file(source, options))
-        except NotData as error:
-            reasons.append(str(error))
+            if not DATA_SUFFIX.fullmatch(source.suffix):
+                raise NotData("it has no extension of a data file. To read it, name it on its own.")
+            no_rows = Finding("skipped_file", "Skipped: it holds no examples.", source.name, severity="note")
+            rows += list(read_file(source, options)) or [no_rows]
+        except InscopeError as error:
+            if not isinstance(error, NotData) and source.suffix != ".txt":  # most .txt files are not data
+                raise
             reason = str(error).removeprefix(source.name).lstrip(":, ")
             rows.append(Finding("skipped_file", f"Skipped: {reason}", source.name))
+        limits.ROWS.enforce(len(rows), folder)
     if not any(isinstance(row, Row) for row in rows):
-        advice = reasons[0] if reasons else "Pass a table of examples, or a bot's export."
-        raise InscopeError(f"No examples were found in {folder}. {advice}")
+        advice = next((row for row in rows if isinstance(row, Finding) and row.severity == "warning"), None)
+        raise InscopeError(f"No examples were found in {folder}. {advice or 'Pass a table or an export.'}")
     yield from rows

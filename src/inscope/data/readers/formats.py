@@ -1,34 +1,23 @@
 """Every format: how it is recognised, and what reads it."""
 
+import itertools
 import re
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from inscope.data.readers import delimited, parquet, records, workbook
-from inscope.data.readers.platforms import alexa, dialogflow, fasttext, lex, luis, rasa, watson
+from inscope.data.readers import delimited, limits, parquet, records, workbook
+from inscope.data.readers.platforms import alexa, dialogflow, fasttext, lex, luis, rasa, rasa_project, watson
 from inscope.data.readers.rows import NotData, Options, Rows
-from inscope.data.readers.sources import STARTS_AS_JSON, Source, is_workbook
+from inscope.data.readers.sources import STARTS_AS_JSON, YAML_SUFFIXES, Source, is_workbook
 from inscope.errors import InscopeError
 
 Input = TypeVar("Input")
 
-DATA_SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".xlsx",
-    ".parquet",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".yml",
-    ".yaml",
-    ".md",
-}
 # After any comments: a document marker, Rasa's version, a list of records, or a key with more under it.
 STARTS_AS_YAML = re.compile(
     r"(?:[ \t]*(?:#.*)?\r?\n)*+(?:---\s|%YAML|version: |- \w+: |[^\n,;\t]+:(?: +\[|\s*\n(?:- | +\S)))"
 )
+STARTS_AS_TABLE = re.compile(r"[^\n#:{\[]*[,;\t]")
 
 
 class Format(NamedTuple, Generic[Input]):
@@ -38,18 +27,18 @@ class Format(NamedTuple, Generic[Input]):
 
 
 def _is_document(source: Source) -> bool:
-    if source.path.suffix.lower() in (".json", ".yml", ".yaml") and "," not in source.text.partition("\n")[0]:
+    if STARTS_AS_JSON.match(source.text) or STARTS_AS_YAML.match(source.text):
         return True
-    return bool(STARTS_AS_JSON.match(source.text) or STARTS_AS_YAML.match(source.text))
+    return source.suffix in (".json", *YAML_SUFFIXES) and not STARTS_AS_TABLE.match(source.text)
+
+
+def _root(source: Source) -> dict[str, Any]:
+    return source.document if _is_document(source) and isinstance(source.document, dict) else {}
 
 
 def _has(*keys: str) -> Callable[[Source], bool]:
-    """Recognise a JSON or YAML document by any of these keys at its root."""
-    return lambda source: (
-        _is_document(source)
-        and isinstance(source.document, dict)
-        and any(key in source.document for key in keys)
-    )
+    """Recognise a document by a key at its root. One that holds a list may just be an intent's name."""
+    return lambda source: any(isinstance(_root(source).get(key), str | dict) for key in keys)
 
 
 # The first to recognise a file reads it.
@@ -62,8 +51,8 @@ FILES: list[Format[Source]] = [
     Format(("alexa", "json"), _has("interactionModel", "languageModel"), alexa.read_alexa),
     Format(("luis", "json"), _has("luis_schema_version"), luis.read_luis),
     Format(("clu", "json"), _has("projectFileVersion", "assets"), luis.read_clu),
-    Format(("watson", "json"), lambda s: _has("intents")(s) and watson.is_skill(s), watson.read_watson),
-    Format(("rasa", "yaml"), lambda s: _is_document(s) and rasa.is_yaml(s), rasa.read_yaml),
+    Format(("watson", "json"), lambda source: watson.is_skill(_root(source)), watson.read_watson),
+    Format(("rasa", "yaml"), lambda source: rasa.is_yaml(_root(source)), rasa.read_yaml),
     Format(("json", "yaml"), _is_document, records.read_document),
     Format(("fasttext",), fasttext.is_fasttext, fasttext.read_fasttext),
     Format(("csv", "tsv", "watson"), lambda source: True, delimited.read_delimited),
@@ -74,7 +63,7 @@ FOLDERS: list[Format[list[Source]]] = [
     Format(("dialogflow",), dialogflow.is_es, dialogflow.read_es),
     Format(("lex",), lex.is_lex, lex.read_lex),
     Format(("alexa",), alexa.models_by_locale, alexa.read_skill),
-    Format(("rasa",), rasa.training_files, rasa.read_project),
+    Format(("rasa",), rasa_project.project_roots, rasa_project.read_project),
 ]
 FORMAT_NAMES = sorted(
     {name for known in FILES for name in known.names} | {known.names[0] for known in FOLDERS}
@@ -100,8 +89,11 @@ def read_export(sources: list[Source], name: str, options: Options) -> Rows | No
 def _explained(known: Format[Input], source: Input, name: str, options: Options) -> Rows:
     """Readers take a platform's shape for granted; a file of another shape fails here, in one way."""
     try:
-        yield from known.read(source, options)
-    except (KeyError, TypeError, AttributeError) as error:
+        rows = known.read(source, options)
+        yield from itertools.islice(rows, limits.ROWS.most)
+        if next(rows, None):
+            raise limits.ROWS.exceeded(name)
+    except (KeyError, TypeError, AttributeError, IndexError) as error:
         cause = (
             f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
         )

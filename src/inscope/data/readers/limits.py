@@ -1,17 +1,30 @@
 """How much input is too much. Every limit is far above real use."""
 
+from typing import NamedTuple
+
 from inscope.errors import InscopeError
 
-MOST_BYTES = 500_000_000  # of a file, and of what an archive, a workbook or a Parquet file unpacks to
-MOST_FILES = 100_000  # in a folder or an archive
-MOST_LEVELS = 100  # of nesting in JSON and YAML
-MOST_ALIASED = 10_000_000  # characters and values that YAML aliases repeat
-MOST_ROWS = 20_000_000  # of a Parquet file, where a few bytes can stand for any number
 
+class Limit(NamedTuple):
+    most: int
+    unit: str
 
-def refuse_past(limit: int, amount: int, unit: str, where: str) -> None:
-    if amount > limit:
-        raise InscopeError(
-            f"{where}: over the limit of {limit:,} {unit}. If this is real data, save it as smaller, "
-            "plainer files."
+    def enforce(self, amount: int, where: str) -> None:
+        if amount > self.most:
+            raise self.exceeded(where)
+
+    def exceeded(self, where: str) -> InscopeError:
+        return InscopeError(
+            f"{where}: over the limit of {self.most:,} {self.unit}. If this is real data, save it as "
+            "smaller, plainer files."
         )
+
+
+BYTES = Limit(500_000_000, "bytes")
+UNPACKED = Limit(500_000_000, "bytes unpacked")
+INFLATION = Limit(200, "bytes unpacked for each byte stored")
+FILES = Limit(100_000, "files")
+ROWS = Limit(5_000_000, "rows")
+CELLS = Limit(20_000_000, "cells")
+NESTING = Limit(100, "levels of nesting")
+ALIASES = Limit(10_000_000, "characters repeated by YAML aliases")

@@ -10,6 +10,8 @@ from inscope.data.readers.rows import Options, Row, Rows
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError
 
+BATCH_ROWS = 256
+
 
 def is_parquet(source: Source) -> bool:
     return source.content.startswith(b"PAR1\x15")
@@ -24,13 +26,14 @@ def read_parquet(source: Source, options: Options) -> Rows:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(source.content))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         unpacked = sum(group.total_byte_size for group in groups)
-        limits.refuse_past(limits.MOST_BYTES, unpacked, "bytes unpacked", source.name)
-        limits.refuse_past(limits.MOST_ROWS, file.metadata.num_rows, "rows", source.name)
+        limits.UNPACKED.enforce(unpacked, source.name)
+        limits.ROWS.enforce(file.metadata.num_rows, source.name)
         names = file.schema_arrow.names
         text, intent = named_columns(names, options, source.name)
-        table = file.read([names[index] for index in (text, intent) if index is not None], use_threads=False)
-        texts = table[names[text]].to_pylist()
-        labels = [""] * len(texts) if intent is None else _labels(table, names[intent], file.schema_arrow)
+        cells = _cells(file, [names[index] for index in (text, intent) if index is not None], source.name)
+        texts, labels = cells[names[text]], [""] * file.metadata.num_rows
+        if intent is not None:
+            labels = class_names(cells[names[intent]], _class_label(file.schema_arrow, names[intent]))
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise InscopeError(f"{source.name}: not readable as Parquet ({error}). Export it again.") from None
     for number, (message, label) in enumerate(zip(texts, labels, strict=True), 1):
@@ -43,7 +46,18 @@ def class_names(labels: list[Any], names: list[str] | None) -> list[Any]:
     return [by_index.get(label) for label in labels] if names else labels
 
 
-def _labels(table: Any, column: str, schema: Any) -> list[Any]:
+def _cells(file: Any, columns: list[str], name: str) -> dict[str, list[Any]]:
+    cells: dict[str, list[Any]] = {column: [] for column in columns}
+    unpacked = 0
+    for batch in file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False):
+        unpacked += batch.nbytes  # the file's own figure counts a repeated text only once
+        limits.UNPACKED.enforce(unpacked, name)
+        for column in columns:
+            cells[column] += batch[column].to_pylist()
+    return cells
+
+
+def _class_label(schema: Any, column: str) -> list[str] | None:
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     feature = described.get("info", {}).get("features", {}).get(column)
-    return class_names(table[column].to_pylist(), feature.get("names") if isinstance(feature, dict) else None)
+    return feature.get("names") if isinstance(feature, dict) else None

@@ -8,7 +8,7 @@ from typing import Any
 from inscope.data.findings import place
 from inscope.data.readers import limits
 from inscope.data.readers.columns import is_header, named_columns
-from inscope.data.readers.documents import LEVELS, invalid_json, line_of
+from inscope.data.readers.documents import invalid_json, line_of
 from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples
 from inscope.data.readers.sources import Source
 from inscope.data.readers.tables import read_table
@@ -30,6 +30,8 @@ def read_document(source: Source, options: Options) -> Rows:
     if isinstance(document, dict) and is_header(list(document), options):
         if not all(isinstance(value, list | dict) for value in document.values()):
             return read_records([(line_of(document), document)], file, options)
+        if len(set(map(len, document.values()))) > 1 and options.labelled:
+            raise InscopeError(f"{file}: the columns {listing(document)} differ in length. Even them up.")
         document = _transpose(document)
     while isinstance(document, dict) and not _is_intent_map(document):
         collections = [value for value in document.values() if value and isinstance(value, list | dict)]
@@ -79,7 +81,7 @@ def _json_lines(source: Source) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             raise invalid_json(error, source.name, line) from None
         except RecursionError:
-            limits.refuse_past(limits.MOST_LEVELS, limits.MOST_LEVELS + 1, LEVELS, place(source.name, line))
+            raise limits.NESTING.exceeded(place(source.name, line)) from None
 
 
 def _transpose(columns: dict[str, Any]) -> list[dict[str, Any]]:

@@ -53,10 +53,19 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
             return fallback or bool(OUT_OF_SCOPE_LABEL.fullmatch(label))
         return label.casefold() in chosen
 
-    examples, findings, padded = [], [], set()
+    examples: list[Example] = []
+    findings: list[Finding] = []
+    noted = set()
+
+    def report(finding: Finding) -> None:
+        said = (finding.file, finding.message)
+        if finding.severity != "note" or said not in noted:  # once a file is enough for a note
+            noted.add(said)
+            findings.append(finding)
+
     for row in rows:
         if isinstance(row, Finding):
-            findings.append(row)
+            report(row)
             continue
         text, label = as_text(row.text, row).strip(), as_text(row.label, row).strip()
         if not text or not label:
@@ -66,10 +75,9 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
             findings.append(Finding("skipped_row", message, row.file, row.line))
         else:
             examples.append(Example(text, label, is_out_of_scope(label, row.fallback), row.file, row.line))
-            if label != row.label and isinstance(row.label, str) and row.label not in padded:
-                padded.add(row.label)
+            if label != row.label and isinstance(row.label, str):
                 message = f"The label {row.label!r} was read as {label!r}: spacing around it does not count."
-                findings.append(Finding("padded_label", message, row.file, row.line, "note"))
+                report(Finding("padded_label", message, row.file, row.line, "note"))
     taken = {example.intent.casefold() for example in examples if example.out_of_scope}
     for label in sorted(chosen - taken - {""}):
         findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))

@@ -1,12 +1,8 @@
 """A file, a folder or a zip → the files in it, each read only when it is asked for."""
 
 import codecs
-import io
 import itertools
-import lzma
 import re
-import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,11 +10,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from inscope.data.readers import documents, limits
+from inscope.data.readers.archives import is_zip, open_zip, unpack
 from inscope.data.readers.rows import NotData
 from inscope.errors import InscopeError
 
-ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")  # and Office's lock files, and Finder's leavings
+YAML_SUFFIXES = (".yml", ".yaml")
 STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 
 
@@ -29,6 +26,10 @@ class Source:
     load: Callable[[], bytes]
     encoding: str | None = None
     encoding_is_a_guess: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
 
     @property
     def folder(self) -> str:
@@ -64,7 +65,9 @@ class Source:
     @cached_property
     def document(self) -> Any:
         """The file as JSON or YAML."""
-        is_json = self.path.suffix.lower() == ".json" or STARTS_AS_JSON.match(self.text)
+        is_json = self.suffix == ".json" or (
+            self.suffix not in YAML_SUFFIXES and STARTS_AS_JSON.match(self.text)
+        )
         return (documents.parse_json if is_json else documents.parse_yaml)(self.text, self.name)
 
 
@@ -72,18 +75,18 @@ def open_path(path: Path, encoding: str | None) -> Source | list[Source]:
     """The file at a path, or the files in the folder or zip there."""
     if path.is_dir():
         visible = (file for file in path.rglob("*") if not HIDDEN.search(file.relative_to(path).as_posix()))
-        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.MOST_FILES + 1))
-        limits.refuse_past(limits.MOST_FILES, len(files), "files", str(path))
+        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.FILES.most + 1))
+        limits.FILES.enforce(len(files), str(path))
         return [_on_disk(file, path, encoding) for file in files]
     source = _on_disk(path, path.parent, encoding)
-    if not is_zip(source) or is_workbook(source):
+    if not is_zip(source.content) or is_workbook(source):
         return source
-    archive = open_zip(source)
+    archive = open_zip(source.content, source.name)
     members = []
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         if not name.endswith("/") and not HIDDEN.search(name):
-            load = partial(_unpack, archive, member, source.name)
+            load = partial(unpack, archive, member, source.name)
             members.append(Source(f"{source.name}/{name}", PurePosixPath(name), load, encoding))
     return sorted(members, key=lambda member: member.path)
 
@@ -92,45 +95,20 @@ def matching(sources: list[Source], pattern: str) -> list[Source]:
     return [source for source in sources if source.path.match(pattern)]
 
 
-def is_zip(source: Source) -> bool:
-    return source.content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
 def is_workbook(source: Source) -> bool:
-    return is_zip(source) and "[Content_Types].xml" in open_zip(source).namelist()
-
-
-def open_zip(source: Source) -> zipfile.ZipFile:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(source.content))
-    except ZIP_DAMAGE as error:
-        raise InscopeError(f"{source.name}: the archive is damaged ({error}). Export it again.") from None
-    limits.refuse_past(limits.MOST_FILES, len(archive.infolist()), "files", source.name)
-    unpacked = sum(member.file_size for member in archive.infolist())
-    limits.refuse_past(limits.MOST_BYTES, unpacked, "bytes unpacked", source.name)
-    return archive
-
-
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
-    try:
-        with archive.open(member) as file:
-            return file.read(member.file_size + 1)  # a bare read() inflates all that a false size hides
-    except ZIP_DAMAGE as error:
-        cause = "it is encrypted" if member.flag_bits & 1 else error
-        raise InscopeError(
-            f"{name}: cannot unpack {member.filename!r} ({cause}). Export it again, or pass it unzipped."
-        ) from None
+    content = source.content
+    return is_zip(content) and "[Content_Types].xml" in open_zip(content, source.name).namelist()
 
 
 def _on_disk(path: Path, folder: Path, encoding: str | None) -> Source:
     def load() -> bytes:
         try:
-            limits.refuse_past(limits.MOST_BYTES, path.stat().st_size, "bytes", str(path))
+            limits.BYTES.enforce(path.stat().st_size, str(path))
             with path.open("rb") as file:
-                content = file.read(-1 if path.is_file() else limits.MOST_BYTES + 1)  # a pipe has no size
+                content = file.read(-1 if path.is_file() else limits.BYTES.most + 1)  # a pipe has no size
         except OSError as error:
             raise unreadable(path, error) from None
-        limits.refuse_past(limits.MOST_BYTES, len(content), "bytes", str(path))
+        limits.BYTES.enforce(len(content), str(path))
         return content
 
     return Source(str(path), PurePosixPath(path.relative_to(folder).as_posix()), load, encoding)

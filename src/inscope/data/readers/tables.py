@@ -27,15 +27,18 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     lines = iter(lines)
     head = list(itertools.islice(lines, HEAD_ROWS))
     (text, intent), width, header = find_layout(head, file, options)
-    header_line, names = header or (0, None)
+    titles, body = (head[: head.index(header)], head[head.index(header) + 1 :]) if header else ([], head)
+    for line, cells in titles:
+        if _filled(cells):
+            message = f"Skipped a title above the header: {_filled(cells)[0]!r:.80}."
+            yield Finding("title_row", message, file, line, "note")
     if not header:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
         yield Finding("no_header", message, file, severity="note")
-    for line, cells in itertools.chain(head, lines):
-        if line <= header_line or (cells == names and options.labelled):
-            if line != header_line and _filled(cells):
-                what = "a title above the header" if line < header_line else "the header again"
-                yield Finding("title_row", f"Skipped {what}: {_filled(cells)[0]!r:.80}.", file, line, "note")
+    names = header[1] if header and options.labelled else None
+    for line, cells in itertools.chain(body, lines):
+        if cells == names:  # files were joined end to end
+            yield Finding("skipped_row", "Skipped a repeat of the header.", file, line)
             continue
         if len(cells) != width:
             if _filled(cells[width:]):
@@ -54,11 +57,9 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
 def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
     filled = [(line, cells) for line, cells in head if _filled(cells)]
     if not filled:
-        raise NotData(f"{file} is empty. Give it a row for each message.")
+        raise NotData(f"{file}: it is empty. Give it a row for each message.")
     wide = [(line, cells) for line, cells in filled if len(_filled(cells)) > 1] or filled
     line, first = wide[0]
-    if options.format == "watson":
-        return Layout(Columns(0, 1), 2, None)
     numbered = [choice.isdecimal() for choice in (options.text_column, options.intent_column) if choice]
     for candidate in filled[:MOST_TITLE_ROWS]:
         names = candidate[1]
@@ -66,6 +67,8 @@ def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
             not any(numbered) or (candidate == wide[0] and has_usual_name(names))
         ):
             return Layout(named_columns(names, options, place(file, candidate[0])), len(names), candidate)
+    if options.format == "watson":
+        return Layout(Columns(0, 1), 2, None)
     if numbered or has_usual_name(first[:1]) or len(_filled(first)) != 2:
         columns = named_columns(first, options, place(file, line))  # fails unless they are given by number
         return Layout(columns, len(first), None if numbered and all(numbered) else wide[0])

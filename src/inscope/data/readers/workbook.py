@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from inscope.data.findings import Finding
+from inscope.data.readers import limits
+from inscope.data.readers.archives import open_zip
 from inscope.data.readers.rows import NotData, Options, Rows
-from inscope.data.readers.sources import Source, open_zip
+from inscope.data.readers.sources import Source
 from inscope.data.readers.tables import HEAD_ROWS, Line, find_layout, read_table
-from inscope.errors import InscopeError, listing, look_up
+from inscope.errors import InscopeError, listing
 
 PADDED_NUMBER = re.compile(r"0+(?:\.(0+))?")  # the formats that show 7 as 007, and 1.1 as 1.10
 ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
@@ -23,12 +25,13 @@ class Retyped(str):
 def read_workbook(source: Source, options: Options) -> Rows:
     sheets = _sheets(source)
     title = options.sheet or _sheet_with_examples(sheets, source.name, options)
-    lines = look_up(sheets, title, f"sheet in {source.name}:")
+    if title not in sheets:
+        raise InscopeError(f"{source.name}: no sheet {title!r} among {listing(sheets)}. Choose with --sheet.")
     for other in sheets:
         if other != title and sheets[other] and not options.sheet:
             message = f"Skipped the sheet {other!r}: it has no text and intent columns."
             yield Finding("skipped_sheet", message, source.name)
-    for row in read_table(lines, source.name, options):
+    for row in read_table(sheets[title], source.name, options):
         yield row
         if not isinstance(row, Finding):
             for cell in (row.text, row.label):
@@ -53,20 +56,25 @@ def _sheet_with_examples(sheets: dict[str, list[Line]], file: str, options: Opti
 def _sheets(source: Source) -> dict[str, list[Line]]:
     import openpyxl
 
-    open_zip(source)  # for its limits
+    open_zip(source.content, source.name)  # for its limits
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no text
             book = openpyxl.load_workbook(io.BytesIO(source.content), read_only=True, data_only=True)
-            return {sheet.title: list(_lines(sheet)) for sheet in book.worksheets}
+            return {sheet.title: list(_lines(sheet, source.name)) for sheet in book.worksheets}
+    except InscopeError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise NotData(f"{source.name}: not a readable workbook ({error}). Save it as xlsx or CSV.") from None
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
+def _lines(sheet: Any, file: str) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
-    lines = ((line, [_shown(cell) for cell in cells]) for line, cells in enumerate(sheet.iter_rows(), 1))
-    filled = {line: cells for line, cells in lines if any(cells)}
-    width = max(map(len, filled.values()), default=0)
+    filled, width = {}, 1
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        width = max(width, len(row))
+        limits.CELLS.enforce(line * width if row else line, file)
+        if any(shown := [_shown(cell) for cell in row]):
+            filled[line] = shown
     for line in range(1, max(filled, default=0) + 1):
         cells = filled.get(line)
         yield line, cells + [""] * (width - len(cells)) if cells else []

@@ -23,7 +23,7 @@ def read_clu(source: Source, options: Options) -> Rows:
     assets, default = source.document["assets"], source.document.get("metadata", {}).get("language", "")
     by_language: dict[str, list[Any]] = {}
     for utterance in assets["utterances"]:
-        by_language.setdefault(utterance.get("language") or default, []).append(utterance)
+        by_language.setdefault((utterance.get("language") or default).lower(), []).append(utterance)
     language = yield from choose_language(by_language, options.language, source.name, default)
     training = []
     for utterance in by_language.get(language, ()):

@@ -1,4 +1,4 @@
-"""Rasa's training data: YAML, the older JSON and Markdown, and whole projects."""
+"""Rasa's training data: YAML, and the older JSON and Markdown."""
 
 import re
 from typing import Any
@@ -13,17 +13,18 @@ from inscope.errors import InscopeError
 ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\}\s*\])")
 MARKDOWN_INTENT = re.compile(r"^##[ \t]*intent[ \t]*:(.*)", re.MULTILINE)
 COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-PROJECT_FILES = ("domain.yml", "domain.yaml", "config.yml", "config.yaml")
 
 
-def is_yaml(source: Source) -> bool:
-    keys = ("nlu", "stories", "rules", "responses")
-    sections = [source.document.get(key) for key in keys] if isinstance(source.document, dict) else []
-    return any(isinstance(item, dict) for items in sections if isinstance(items, list) for item in items)
+def is_yaml(root: dict[str, Any]) -> bool:
+    """Stories, rules and responses count too: they hold no examples, and must not be taken for any."""
+    sections = [root.get(key) for key in ("nlu", "stories", "rules")]
+    items = (item for section in sections if isinstance(section, list) for item in section)
+    return any(isinstance(item, dict) for item in items) or isinstance(root.get("responses"), dict)
 
 
 def is_markdown(source: Source) -> bool:
-    return source.text.lstrip().startswith(("#", "<!--")) and bool(MARKDOWN_INTENT.search(source.text))
+    starts_so = source.text.lstrip().startswith(("#", "<!--"))
+    return source.suffix == ".md" or (starts_so and bool(MARKDOWN_INTENT.search(source.text)))
 
 
 def read_yaml(source: Source, options: Options) -> Rows:
@@ -54,25 +55,6 @@ def read_markdown(source: Source, options: Options) -> Rows:
             intent = heading[1].strip() if heading else None
         elif intent is not None and not line.startswith("#"):
             yield from _bullet(line, "-*+", intent, source.name, number)
-
-
-def training_files(sources: list[Source]) -> list[Source]:
-    """What a project has under data/. Its tests/ must not be trained on."""
-    roots = [source.path.parent for source in sources if source.path.name in PROJECT_FILES]
-    if not roots:
-        return []
-    data = min(roots, key=lambda root: len(root.parts)) / "data"
-    files = [source for source in sources if source.path.is_relative_to(data)]
-    return files if any(source.path.suffix in READERS for source in files) else []
-
-
-def read_project(sources: list[Source], options: Options) -> Rows:
-    for source in training_files(sources):
-        suffix = source.path.suffix
-        if suffix in READERS and (suffix != ".json" or "rasa_nlu_data" in source.document):
-            yield from READERS[suffix](source, options)
-        else:
-            yield Finding("skipped_file", "Skipped: not Rasa's training data.", source.name, severity="note")
 
 
 def _examples(examples: Any, intent: str, file: str) -> Rows:
@@ -111,6 +93,3 @@ def _entities(file: str, line: int) -> Finding:
     return Finding(
         "entities", "Entities were reduced to their text: only intents are learned.", file, line, "note"
     )
-
-
-READERS = {".yml": read_yaml, ".yaml": read_yaml, ".json": read_json, ".md": read_markdown}

@@ -1,12 +1,14 @@
 """Watson Assistant's dialog skills. Its CSV is an ordinary table with no header."""
 
+from typing import Any
+
 from inscope.data.readers.documents import line_of
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 
 
-def is_skill(source: Source) -> bool:
-    intents = source.document["intents"]
+def is_skill(root: dict[str, Any]) -> bool:
+    intents = root.get("intents")
     return isinstance(intents, list) and any(
         isinstance(intent, dict) and {"intent", "examples"} <= intent.keys() for intent in intents
     )

@@ -1,0 +1,52 @@
+"""A whole Rasa project. Only data/ is read: what is in tests/ must not be trained on."""
+
+from pathlib import PurePosixPath
+
+from inscope.data.findings import Finding
+from inscope.data.readers.platforms import rasa
+from inscope.data.readers.rows import Options, Rows
+from inscope.data.readers.sources import Source
+from inscope.errors import InscopeError, listing
+
+BESIDE_DATA = ("domain", "config", "tests")
+READERS = {
+    ".yml": rasa.read_yaml,
+    ".yaml": rasa.read_yaml,
+    ".json": rasa.read_json,
+    ".md": rasa.read_markdown,
+}
+
+
+def project_roots(sources: list[Source]) -> list[PurePosixPath]:
+    """The outermost folders that are laid out as a project, with Rasa's examples under data/."""
+    entries = {entry for source in sources for entry in (source.path, *source.path.parents)}
+    laid_out = {entry.parent for entry in entries if entry.name.startswith(BESIDE_DATA)}
+    roots = [
+        root for root in laid_out if root / "data" in entries and any(map(_is_nlu, _data(sources, root)))
+    ]
+    return sorted(root for root in roots if not any(other in root.parents for other in roots))
+
+
+def read_project(sources: list[Source], options: Options) -> Rows:
+    roots, folder = project_roots(sources), sources[0].folder
+    if len(roots) > 1:
+        raise InscopeError(f"{folder}: holds several Rasa projects, {listing(map(str, roots))}. Pass one.")
+    yield Finding("rasa_project", f"A Rasa project: only {roots[0] / 'data'}/ was read.", folder, 0, "note")
+    for source in _data(sources, roots[0]):
+        if _is_nlu(source):
+            yield from READERS[source.suffix](source, options)
+        elif source.suffix not in (*READERS, ".txt"):  # those are stories, rules and lookup tables
+            yield Finding("skipped_file", "Skipped: not a file of Rasa's. Name it on its own.", source.name)
+
+
+def _data(sources: list[Source], root: PurePosixPath) -> list[Source]:
+    return [source for source in sources if source.path.is_relative_to(root / "data")]
+
+
+def _is_nlu(source: Source) -> bool:
+    if source.suffix not in READERS:
+        return False
+    if source.suffix == ".md":
+        return bool(rasa.MARKDOWN_INTENT.search(source.text))
+    key = "rasa_nlu_data" if source.suffix == ".json" else "nlu"
+    return key in source.text and isinstance(source.document, dict) and key in source.document

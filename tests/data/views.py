@@ -1,0 +1,19 @@
+"""A Dataset as the plain values that tests compare."""
+
+TABLE = [
+    ("renew my library card", "renew"),
+    ("a loan, extended", "renew"),
+    ("¿cuándo abren?", "hours"),
+    ("não sei o horário", "hours"),
+    ("None", "007"),
+    ("NA", "007"),
+    ("tell me a joke", "out_of_scope"),
+]
+
+
+def pairs(dataset):
+    return [(example.text, example.intent) for example in dataset]
+
+
+def kinds(findings):
+    return [(finding.kind, finding.line) for finding in findings]
