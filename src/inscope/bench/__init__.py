@@ -1,0 +1,1 @@
+"""The papers' scenarios, a resumable runner, and tables of the results."""
