@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from data.views import TABLE, kinds, pairs
@@ -86,3 +87,14 @@ def test_out_of_scope_labels_match_whole_and_can_be_replaced(save):
     dataset = read(path, out_of_scope=["none", "typo"])
     assert dataset.out_of_scope_labels == ["None"]
     assert list(map(str, dataset.findings)) == ["No example has the out-of-scope label 'typo'."]
+
+
+def test_a_label_is_the_same_in_either_unicode_form(save):
+    assert read(save("text,intent\na,caf\u00e9\nb,cafe\u0301\n")).intents == {"café": 2}
+
+
+@pytest.mark.parametrize("name", ["table.jsonl", "map.yml", "rasa.md", "fasttext.txt", "rasa/data/nlu.yml"])
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_line_ends_do_not_matter(save, name, line_end):
+    clean = read(name)
+    assert read(save(Path(name).read_bytes().replace(b"\n", line_end), name)) == clean

@@ -10,7 +10,7 @@ from inscope.data.readers import limits
 from inscope.data.readers.columns import is_header, named_columns
 from inscope.data.readers.documents import invalid_json, line_of
 from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples
-from inscope.data.readers.sources import Source
+from inscope.data.readers.sources import STARTS_AS_JSON, Source
 from inscope.data.readers.tables import read_table
 from inscope.errors import InscopeError, listing
 
@@ -18,6 +18,8 @@ RECORD_AFTER_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
 
 
 def is_json_lines(source: Source) -> bool:
+    if not STARTS_AS_JSON.match(source.text):
+        return source.suffix in (".jsonl", ".ndjson")  # so that a bad first line is reported as JSON
     return bool(RECORD_AFTER_RECORD.match(source.text))
 
 

@@ -1,6 +1,7 @@
 """What every reader is given and yields, and the one place where that becomes a Dataset."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -48,10 +49,11 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
     chosen = {label.strip().casefold() for label in out_of_scope or ()}
 
     @cache
-    def is_out_of_scope(label: str, fallback: bool) -> bool:
+    def understood(label: str, fallback: bool) -> tuple[str, bool]:
+        label = unicodedata.normalize("NFC", label)  # "é" is one label, however it was typed
         if out_of_scope is None:
-            return fallback or bool(OUT_OF_SCOPE_LABEL.fullmatch(label))
-        return label.casefold() in chosen
+            return label, fallback or bool(OUT_OF_SCOPE_LABEL.fullmatch(label))
+        return label, label.casefold() in chosen
 
     examples: list[Example] = []
     findings: list[Finding] = []
@@ -70,11 +72,11 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
         text, label = as_text(row.text, row).strip(), as_text(row.label, row).strip()
         if not text or not label:
             findings.append(_blank(row, text, label))
-        elif HALF_A_CHARACTER.search(text + label):
+        elif not (text.isascii() and label.isascii()) and HALF_A_CHARACTER.search(text + label):
             message = f"Skipped {text!r:.80}: it holds half of a character, such as a cut emoji."
             findings.append(Finding("skipped_row", message, row.file, row.line))
         else:
-            examples.append(Example(text, label, is_out_of_scope(label, row.fallback), row.file, row.line))
+            examples.append(Example(text, *understood(label, row.fallback), row.file, row.line))
             if label != row.label and isinstance(row.label, str):
                 message = f"The label {row.label!r} was read as {label!r}: spacing around it does not count."
                 report(Finding("padded_label", message, row.file, row.line, "note"))

@@ -42,6 +42,10 @@ class Source:
 
     @cached_property
     def text(self) -> str:
+        text = self._decode()
+        return text if "\n" in text else text.replace("\r", "\n")  # as Excel for Mac ends lines
+
+    def _decode(self) -> str:
         if self.encoding:
             try:
                 return self.content.decode(self.encoding).removeprefix("\ufeff")
@@ -65,6 +69,8 @@ class Source:
     @cached_property
     def document(self) -> Any:
         """The file as JSON or YAML."""
+        if not self.text.strip():
+            return None
         is_json = self.suffix == ".json" or (
             self.suffix not in YAML_SUFFIXES and STARTS_AS_JSON.match(self.text)
         )
