@@ -50,7 +50,7 @@ def test_an_intent_may_share_its_name_with_a_platforms_key(save):
 
 def test_half_an_emoji_is_skipped_and_reported(save):
     dataset = read(save('{"text": "cut \\ud83d", "intent": "a"}\n{"text": "b", "intent": "a"}', "data"))
-    assert (dataset.texts, kinds(dataset.findings)) == (["b"], [("skipped_row", 1)])
+    assert (dataset.texts, kinds(dataset.findings)) == (["b"], [("skipped", 1)])
 
 
 @pytest.mark.parametrize(

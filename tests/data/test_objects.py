@@ -50,7 +50,7 @@ def test_missing_values_are_reported_and_never_become_text():
     frame = pd.DataFrame({"text": ["a", None, "nan", " "], "intent": pd.array([None, 1, 2, 3], "Int64")})
     dataset = as_dataset(frame)
     assert pairs(dataset) == [("nan", "2")]
-    assert kinds(dataset.findings) == [("blank_label", 1), ("blank_text", 2), ("blank_text", 4)]
+    assert kinds(dataset.findings) == [("blank", 1), ("blank", 2), ("blank", 4)]
     assert pairs(as_dataset(["a", "b"], [float("nan"), 1.5])) == [("b", "1.5")]
 
 

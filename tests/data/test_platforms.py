@@ -22,7 +22,7 @@ EXPORTS = {
             ("متى تفتح المكتبة؟", "faq/hours"),
         ],
         ["out_of_scope/weather"],
-        [("rasa_project", 0), ("entities", 5), ("skipped_row", 9), ("empty_intent", 23)],
+        [("assumed", 0), ("entities", 5), ("skipped", 9), ("empty", 23)],
     ),
     "rasa.md": (
         "rasa",
@@ -39,19 +39,19 @@ EXPORTS = {
         "rasa",
         [("renew Dune", "renew"), ("open on Sunday?", "hours")],
         [],
-        [("entities", 3), ("blank_label", 4)],
+        [("entities", 3), ("blank", 4)],
     ),
     "dialogflow_es": (
         "dialogflow",
         [("vai chover?", "Não entendi"), ("renovar Duna!", "renovação")],
         ["Não entendi"],
-        [("skipped_language", 0), ("empty_intent", 1)],
+        [("skipped", 0), ("empty", 1)],
     ),
     "dialogflow_cx": (
         "dialogflow",
         [("will it hail", "Not ours"), ("renew Dune", "loan.renew")],
         ["Not ours"],
-        [("skipped_language", 0)],
+        [("skipped", 0)],
     ),
     "alexa.json": (
         "alexa",
@@ -63,31 +63,31 @@ EXPORTS = {
             ("hold Ulysses", "Renew"),
         ],
         ["AMAZON.FallbackIntent"],
-        [("empty_intent", 3), ("unfilled_slot", 5)],
+        [("empty", 3), ("assumed", 5)],
     ),
     "luis.json": (
         "luis",
         [("renew dune", "Renew"), ("will it hail", "None")],
         ["None"],
-        [("empty_intent", 2), ("skipped_patterns", 3)],
+        [("empty", 2), ("skipped", 3)],
     ),
     "clu.json": (
         "clu",
         [("renew dune", "Renew"), ("will it hail", "None")],
         ["None"],
-        [("skipped_language", 0), ("skipped_test_row", 7)],
+        [("skipped", 0), ("skipped", 7)],
     ),
     "watson.json": (
         "watson",
         [("renew Dune", "renew"), ("one more week", "renew"), ("will it hail", "out_of_scope")],
         ["out_of_scope"],
-        [("empty_intent", 4)],
+        [("empty", 4)],
     ),
     "fasttext.txt": (
         "fasttext",
         [("renew my card", "renew"), ("图书馆几点开门", "hours"), ("#1 on the waiting list", "holds")],
         [],
-        [("several_labels", 5), ("blank_label", 7)],
+        [("skipped", 5), ("blank", 7)],
     ),
 }
 

@@ -61,11 +61,11 @@ def test_lines_count_quoted_breaks_and_every_skipped_row_is_reported(save):
         ("last", "c", False, "data.csv", 8),
     ]
     expected = [
-        ("title_row", 1),
-        ("blank_text", 5),
-        ("blank_label", 6),
-        ("blank_row", 7),
-        ("padded_label", 8),
+        ("skipped", 1),
+        ("blank", 5),
+        ("blank", 6),
+        ("blank", 7),
+        ("assumed", 8),
     ]
     assert kinds(dataset.findings) == expected
 
@@ -120,7 +120,7 @@ def test_a_workbook_is_known_by_content_and_its_other_sheets_are_reported():
     workbook(About=[["Read me"]], Data=[["Help desk"], [], ["Text", "Intent"], *TABLE]).save("book.bin")
     dataset = read("book.bin")
     assert pairs(dataset) == TABLE
-    assert kinds(dataset.findings) == [("skipped_sheet", 0), ("title_row", 1)]
+    assert kinds(dataset.findings) == [("skipped", 0), ("skipped", 1)]
     assert dataset.examples[0].line == 4
 
 
@@ -131,7 +131,7 @@ def test_cells_read_as_they_are_shown():
     book.save("book.xlsx")
     dataset = read("book.xlsx")
     assert pairs(dataset) == [("TRUE", "7"), ("1.10", "007"), ("2030-03-04", "day")]
-    assert kinds(dataset.findings) == [("retyped_cell", 4)]
+    assert kinds(dataset.findings) == [("assumed", 4)]
 
 
 def test_two_sheets_of_examples_need_a_choice():
@@ -150,5 +150,5 @@ def test_parquet_takes_class_names_from_hugging_face_metadata():
     dataset = read("named.parquet")
     assert (pairs(dataset), kinds(dataset.findings)) == (
         [("a", "hours"), ("b", "renew")],
-        [("blank_label", 3)],
+        [("blank", 3)],
     )

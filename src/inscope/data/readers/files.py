@@ -55,7 +55,7 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
             yield from rows
             break
     else:
-        yield Finding("empty_file", "No examples were found in it.", str(path))
+        yield Finding("empty", "No examples were found in it.", str(path))
     for source in [opened] if isinstance(opened, Source) else opened:
         if source.encoding_is_a_guess:
             message = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
@@ -68,13 +68,13 @@ def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
         try:
             if not DATA_SUFFIX.fullmatch(source.suffix):
                 raise NotData("it has no extension of a data file. To read it, name it on its own.")
-            no_rows = Finding("skipped_file", "Skipped: it holds no examples.", source.name, severity="note")
+            no_rows = Finding("skipped", "Skipped: it holds no examples.", source.name, severity="note")
             rows += list(read_file(source, options)) or [no_rows]
         except InscopeError as error:
             if not isinstance(error, NotData) and source.suffix != ".txt":  # most .txt files are not data
                 raise
             reason = str(error).removeprefix(source.name).lstrip(":, ")
-            rows.append(Finding("skipped_file", f"Skipped: {reason}", source.name))
+            rows.append(Finding("skipped", f"Skipped: {reason}", source.name))
         limits.ROWS.enforce(len(rows), folder)
     if not any(isinstance(row, Row) for row in rows):
         advice = next((row for row in rows if isinstance(row, Finding) and row.severity == "warning"), None)

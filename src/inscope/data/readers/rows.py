@@ -74,12 +74,12 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
             findings.append(_blank(row, text, label))
         elif not (text.isascii() and label.isascii()) and HALF_A_CHARACTER.search(text + label):
             message = f"Skipped {text!r:.80}: it holds half of a character, such as a cut emoji."
-            findings.append(Finding("skipped_row", message, row.file, row.line))
+            findings.append(Finding("skipped", message, row.file, row.line))
         else:
             examples.append(Example(text, *understood(label, row.fallback), row.file, row.line))
             if label != row.label and isinstance(row.label, str):
                 message = f"The label {row.label!r} was read as {label!r}: spacing around it does not count."
-                report(Finding("padded_label", message, row.file, row.line, "note"))
+                report(Finding("assumed", message, row.file, row.line, "note"))
     taken = {example.intent.casefold() for example in examples if example.out_of_scope}
     for label in sorted(chosen - taken - {""}):
         findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))
@@ -103,12 +103,12 @@ def as_text(value: object, row: Row) -> str:
 
 
 def no_examples(intent: str, file: str, line: int = 0) -> Finding:
-    return Finding("empty_intent", f"Skipped the intent {intent!r}: it has no examples.", file, line)
+    return Finding("empty", f"Skipped the intent {intent!r}: it has no examples.", file, line)
 
 
 def _blank(row: Row, text: str, label: str) -> Finding:
     if text:
-        return Finding("blank_label", f"Skipped {text!r:.80}: its label is blank.", row.file, row.line)
+        return Finding("blank", f"Skipped {text!r:.80}: its label is blank.", row.file, row.line)
     if label:
-        return Finding("blank_text", f"Skipped a blank text labelled {label!r}.", row.file, row.line)
-    return Finding("blank_row", "Skipped a blank row.", row.file, row.line, "note")
+        return Finding("blank", f"Skipped a blank text labelled {label!r}.", row.file, row.line)
+    return Finding("blank", "Skipped a blank row.", row.file, row.line, "note")

@@ -31,14 +31,14 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     for line, cells in titles:
         if _filled(cells):
             message = f"Skipped a title above the header: {_filled(cells)[0]!r:.80}."
-            yield Finding("title_row", message, file, line, "note")
+            yield Finding("skipped", message, file, line, "note")
     if not header:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
-        yield Finding("no_header", message, file, severity="note")
+        yield Finding("assumed", message, file, severity="note")
     names = header[1] if header and options.labelled else None
     for line, cells in itertools.chain(body, lines):
         if cells == names:  # files were joined end to end
-            yield Finding("skipped_row", "Skipped a repeat of the header.", file, line)
+            yield Finding("skipped", "Skipped a repeat of the header.", file, line)
             continue
         if len(cells) != width:
             if _filled(cells[width:]):

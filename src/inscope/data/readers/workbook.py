@@ -30,14 +30,14 @@ def read_workbook(source: Source, options: Options) -> Rows:
     for other in sheets:
         if other != title and sheets[other] and not options.sheet:
             message = f"Skipped the sheet {other!r}: it has no text and intent columns."
-            yield Finding("skipped_sheet", message, source.name)
+            yield Finding("skipped", message, source.name)
     for row in read_table(sheets[title], source.name, options):
         yield row
         if not isinstance(row, Finding):
             for cell in (row.text, row.label):
                 if isinstance(cell, Retyped):
                     message = f"A cell that is not text was read as {cell!r}. Format its column as text."
-                    yield Finding("retyped_cell", message, row.file, row.line)
+                    yield Finding("assumed", message, row.file, row.line)
 
 
 def _sheet_with_examples(sheets: dict[str, list[Line]], file: str, options: Options) -> str:

@@ -60,7 +60,7 @@ def _read_agent(
         rows = [_row(phrase, label, source.name, fallback) for phrase in _phrases(source)] if source else []
         yield from rows if rows or fallback else [no_examples(label, intent.name, line_of(label))]
     for orphan in phrases[language].values():
-        yield Finding("skipped_file", "Skipped: the file that names its intent is missing.", orphan.name)
+        yield Finding("skipped", "Skipped: the file that names its intent is missing.", orphan.name)
 
 
 def _phrases(source: Source) -> list[Any]:

@@ -21,11 +21,9 @@ def read_fasttext(source: Source, options: Options) -> Rows:
         text, labels = LABEL.sub("", line).strip(), list(dict.fromkeys(LABEL.findall(line)))
         if len(labels) > 1:
             message = f"Skipped {text!r:.80}: it has several labels, {listing(labels)}. Keep one."
-            yield Finding("several_labels", message, source.name, number)
+            yield Finding("skipped", message, source.name, number)
         elif line.startswith("#") and (not labels or line.startswith(("# ", "#_"))):
             if labels:  # a comment, or else a message that starts like one
-                yield Finding(
-                    "skipped_row", f"Skipped the comment {line.strip()!r:.80}.", source.name, number
-                )
+                yield Finding("skipped", f"Skipped the comment {line.strip()!r:.80}.", source.name, number)
         elif text or labels:
             yield Row(text, "".join(labels), source.name, number)

@@ -23,7 +23,7 @@ def choose_language(
     if not wanted:
         others = listing((language for language in choices if language != matches[0]), most=50)
         message = f"Read the default language, {matches[0]!r}, and skipped {others}. Choose with --language."
-        yield Finding("skipped_language", message, file)
+        yield Finding("skipped", message, file)
     return matches[0]
 
 

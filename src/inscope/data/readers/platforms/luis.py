@@ -16,7 +16,7 @@ def read_luis(source: Source, options: Options) -> Rows:
     yield from _rows(app["utterances"], (intent["name"] for intent in app.get("intents", ())), source.name)
     if patterns := app.get("patterns"):
         message = f"Skipped {counted(len(patterns), 'pattern')}: a pattern is not something a user said."
-        yield Finding("skipped_patterns", message, source.name, line_of(patterns), "note")
+        yield Finding("skipped", message, source.name, line_of(patterns), "note")
 
 
 def read_clu(source: Source, options: Options) -> Rows:
@@ -29,7 +29,7 @@ def read_clu(source: Source, options: Options) -> Rows:
     for utterance in by_language.get(language, ()):
         if str(utterance.get("dataset")).lower() == "test":
             message = f"Skipped {utterance['text']!r:.80}: it belongs to the project's test set."
-            yield Finding("skipped_test_row", message, source.name, line_of(utterance["text"]))
+            yield Finding("skipped", message, source.name, line_of(utterance["text"]))
         else:
             training.append(utterance)
     yield from _rows(training, (intent["category"] for intent in assets.get("intents", ())), source.name)

@@ -36,7 +36,7 @@ def read_yaml(source: Source, options: Options) -> Rows:
             yield from rows or [no_examples(intent, source.name, line_of(intent))]
         elif not {"synonym", "regex", "lookup"} & set(block):
             message = f"Skipped {block!r:.80}: it names no intent."
-            yield Finding("skipped_row", message, source.name, line_of(block))
+            yield Finding("skipped", message, source.name, line_of(block))
 
 
 def read_json(source: Source, options: Options) -> Rows:
@@ -79,7 +79,7 @@ def _bullet(line: str, bullets: str, intent: str, file: str, number: int) -> Row
     if line.startswith(tuple(bullets)):
         yield from _without_markup(line[1:], intent, file, number)
     elif line:
-        yield Finding("skipped_row", f"Skipped {line!r:.80}: an example starts with '- '.", file, number)
+        yield Finding("skipped", f"Skipped {line!r:.80}: an example starts with '- '.", file, number)
 
 
 def _without_markup(text: str, intent: str, file: str, line: int) -> Rows:

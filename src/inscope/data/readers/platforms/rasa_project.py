@@ -31,12 +31,12 @@ def read_project(sources: list[Source], options: Options) -> Rows:
     roots, folder = project_roots(sources), sources[0].folder
     if len(roots) > 1:
         raise InscopeError(f"{folder}: holds several Rasa projects, {listing(map(str, roots))}. Pass one.")
-    yield Finding("rasa_project", f"A Rasa project: only {roots[0] / 'data'}/ was read.", folder, 0, "note")
+    yield Finding("assumed", f"A Rasa project: only {roots[0] / 'data'}/ was read.", folder, 0, "note")
     for source in _data(sources, roots[0]):
         if _is_nlu(source):
             yield from READERS[source.suffix](source, options)
         elif source.suffix not in (*READERS, ".txt"):  # those are stories, rules and lookup tables
-            yield Finding("skipped_file", "Skipped: not a file of Rasa's. Name it on its own.", source.name)
+            yield Finding("skipped", "Skipped: not a file of Rasa's. Name it on its own.", source.name)
 
 
 def _data(sources: list[Source], root: PurePosixPath) -> list[Source]:

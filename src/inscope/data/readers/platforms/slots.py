@@ -33,4 +33,4 @@ def read_samples(
     for slot in turns:
         if not values.get(slot):
             message = f"The slot {slot!r} of {intent!r} declares no values, so its name stands in for them."
-            yield Finding("unfilled_slot", message, file, line_of(intent), "note")
+            yield Finding("assumed", message, file, line_of(intent), "note")
