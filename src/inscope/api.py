@@ -7,7 +7,7 @@ from pathlib import Path
 from inscope.calibration import check_budget
 from inscope.data import Data, as_dataset, text_key
 from inscope.data.checks import warn_about
-from inscope.errors import InscopeError, look_up, warn
+from inscope.errors import InscopeError, warn
 from inscope.progress import Progress, silent
 from inscope.review.evaluation import Evaluation, evaluation_of
 from inscope.runtime import saved
@@ -21,6 +21,7 @@ def train(
     labels: Iterable[object] | None = None,
     *,
     recipe: str | None = None,
+    paper: bool = False,
     encoder: str | os.PathLike[str] | None = None,
     false_reject: float = 0.05,
     valid: Data | None = None,
@@ -32,6 +33,7 @@ def train(
 
     Args:
         recipe: `default`, or `instant` where torch is not installed, unless named.
+        paper: use the encoder and schedule of the recipe's paper, which want a GPU.
         encoder: a Hugging Face name or a folder, in place of the recipe's.
         false_reject: the share of genuine messages that may be rejected.
         valid: labelled messages to set the threshold on, in place of rows held out of `data`.
@@ -40,14 +42,14 @@ def train(
         progress: called with a stage's name, the units done and the units in all.
     """
     from inscope import building  # brings in onnx and the Hub client, which predicting has no use for
-    from inscope.recipes import RECIPES
+    from inscope.recipes import resolve
 
     check_budget(false_reject)
     if not 0 <= seed <= MOST_SEED:
         raise InscopeError(f"The seed must lie between 0 and {MOST_SEED}, not {seed}.")
     name = building.default_recipe() if recipe is None else recipe
     overrides = {**(settings or {}), **({} if encoder is None else {"encoder": os.fspath(encoder)})}
-    method = look_up(RECIPES, name, "recipe").with_settings(overrides)
+    method = resolve(name, paper, overrides)
     dataset = as_dataset(data, labels)
     warn_about(dataset)
 

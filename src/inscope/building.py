@@ -2,12 +2,15 @@
 
 import importlib.metadata
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from inscope.calibration import Calibration, Source, rows_needed
 from inscope.data import Dataset, Example
 from inscope.data.splits import canonical, hold_out
-from inscope.errors import InscopeError, look_up, warn
+from inscope.errors import InscopeError, warn
+from inscope.features import Features
 from inscope.graph.pretrained import untuned
 from inscope.graph.shipping import smallest_faithful
 from inscope.progress import Progress
@@ -18,11 +21,20 @@ from inscope.runtime.index import Index
 from inscope.runtime.tokenizer import Tokenizer
 from inscope.scorers import SCORERS
 
+if TYPE_CHECKING:
+    from inscope.training.network import Network
+
 TRAIN_EXTRA = ("torch", "transformers", "accelerate")
 INSTALL = "run `pip install '.[train]'` in inscope's source folder"
 MOST_HELD_OUT = 999  # more would barely steady the threshold
 MOST_UNKNOWN_TOKENS = 0.1
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Rows(NamedTuple):
+    kept: list[Example]  # to train on
+    unseen: list[Example]  # to calibrate on
+    source: Source
 
 
 def default_recipe() -> str:
@@ -40,38 +52,74 @@ def build(
     seed: int,
     progress: Progress,
 ) -> tuple[OnnxEncoder, Index, Calibration]:
-    scorer = look_up(SCORERS, recipe.scorer, "scorer")
-    kept, unseen, source = _split(recipe, dataset, valid, false_reject, seed)
-    encoder = build_encoder(recipe, [example for example in kept if not example.out_of_scope], seed, progress)
-
-    examples = kept + unseen
-    features = encoder.encode([example.text for example in examples], progress)
-    index = Index.fit(kept, features[: len(kept)], recipe.scorer)
-    calibration = calibration_of(index, unseen, features[len(kept) :], source, false_reject)
-    if source == "hold-out" and scorer.monotone:
-        index = Index.fit(examples, features, recipe.scorer)
-    return encoder, index, calibration
+    scorer = SCORERS[recipe.scorer]
+    rows = split(recipe, dataset, valid, false_reject, seed)
+    network = tuned(recipe, rows.kept, seed, progress)
+    encoder = shipped(recipe, network, {"embeddings", scorer.reads}, dataset.texts)
+    features = encoder.encode([example.text for example in rows.kept + rows.unseen], progress)
+    scorer.check(recipe.scorer, features.arrays())
+    return encoder, *fit(recipe.scorer, rows, features, false_reject)
 
 
-def build_encoder(recipe: Recipe, examples: Sequence[Example], seed: int, progress: Progress) -> OnnxEncoder:
+def split(recipe: Recipe, dataset: Dataset, valid: Dataset | None, false_reject: float, seed: int) -> Rows:
+    examples = canonical(dataset)
+    if valid is not None:
+        unseen = unseen_in_scope(valid, dataset.intents, dataset.texts)
+        return Rows(examples, sorted(Example(row.text, row.intent) for row in unseen), "valid")
+    in_scope = sum(not example.out_of_scope for example in examples)
+    count = rows_needed(false_reject, at_least=min(round(recipe.hold_out * in_scope), MOST_HELD_OUT))
+    kept, held = hold_out(examples, count, seed)
+    return Rows(kept, held, "hold-out") if held else Rows(kept, stand_ins(kept), "stand-ins")
+
+
+def tuned(
+    recipe: Recipe,
+    examples: Sequence[Example],
+    seed: int,
+    progress: Progress,
+    valid: Sequence[Example] = (),
+    checkpoint: Path | None = None,
+) -> "Network | None":
+    """The trained network, or None for a recipe that leaves its encoder untuned."""
     if not recipe.objectives:
+        return None
+    require_tuning()
+    from inscope.training.loop import tune
+
+    return tune(recipe, [row for row in examples if not row.out_of_scope], seed, progress, valid, checkpoint)
+
+
+def shipped(
+    recipe: Recipe, network: "Network | None", fields: Collection[str], texts: Sequence[str]
+) -> OnnxEncoder:
+    """The ONNX encoder, giving those fields of Features that it can. It is checked on the texts."""
+    if network is None:
         model, tokenizer = untuned(recipe)
-    elif missing := _missing_for_tuning():
-        raise InscopeError(
-            f"This recipe needs {missing}, which is not installed: {INSTALL}, or use 'instant'."
-        )
     else:
         from inscope.training.export import export
-        from inscope.training.loop import tune
 
-        network = tune(recipe, examples, seed, progress)
-        model, tokenizer = export(network), network.backbone.tokenizer
-
-    texts = [example.text for example in examples]
+        model, tokenizer = export(network, fields), network.backbone.tokenizer
     _warn_if_foreign(recipe, tokenizer, texts)
     if recipe.quantise:
-        return smallest_faithful(model, tokenizer, texts)
+        return smallest_faithful(model, tokenizer, sorted(set(texts)))
     return OnnxEncoder(model.SerializeToString(), tokenizer)
+
+
+def fit(scorer: str, rows: Rows, features: Features, false_reject: float) -> tuple[Index, Calibration]:
+    """On the features of the kept rows, followed by those of the unseen ones."""
+    kept = len(rows.kept)
+    index = Index.fit(rows.kept, features[:kept], scorer)
+    calibration = calibration_of(index, rows.unseen, features[kept:], rows.source, false_reject)
+    if rows.source == "hold-out" and SCORERS[scorer].monotone:
+        index = Index.fit(rows.kept + rows.unseen, features, scorer)
+    return index, calibration
+
+
+def require_tuning() -> None:
+    if missing := _missing_for_tuning():
+        raise InscopeError(
+            f"This needs {missing}, which is not installed: {INSTALL}. The recipe 'instant' does not."
+        )
 
 
 def versions(recipe: Recipe) -> dict[str, str]:
@@ -79,25 +127,9 @@ def versions(recipe: Recipe) -> dict[str, str]:
     return {package: importlib.metadata.version(package) for package in packages}
 
 
-def _split(
-    recipe: Recipe, dataset: Dataset, valid: Dataset | None, false_reject: float, seed: int
-) -> tuple[list[Example], list[Example], Source]:
-    """The rows to train on, the rows to calibrate on, and where those came from."""
-    examples = canonical(dataset)
-    if valid is not None:
-        rows = [
-            Example(row.text, row.intent) for row in unseen_in_scope(valid, dataset.intents, dataset.texts)
-        ]
-        return examples, sorted(rows), "valid"
-    in_scope = sum(not example.out_of_scope for example in examples)
-    count = rows_needed(false_reject, at_least=min(round(recipe.hold_out * in_scope), MOST_HELD_OUT))
-    kept, held = hold_out(examples, count, seed)
-    return (kept, held, "hold-out") if held else (kept, stand_ins(kept), "stand-ins")
-
-
 def _warn_if_foreign(recipe: Recipe, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
     tokens = [token for sequence in tokenizer(texts) for token in sequence]
-    if (unknown := tokens.count(tokenizer.unknown) / len(tokens)) > MOST_UNKNOWN_TOKENS:  # type: ignore[arg-type]
+    if (unknown := sum(token == tokenizer.unknown for token in tokens) / len(tokens)) > MOST_UNKNOWN_TOKENS:
         warn(
             f"{recipe.encoder} has no token for {unknown:.0%} of the training text, so the model will be poor. "
             f"Choose an encoder for this language, such as {MULTILINGUAL}."

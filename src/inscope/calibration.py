@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from inscope.errors import InscopeError, counted, warn
-from inscope.features import Floats, Ints
+from inscope.features import Floats, Ints, log_softmax
 
 Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
 
@@ -66,12 +66,6 @@ def check_budget(false_reject: float) -> None:
         raise InscopeError(
             f"The false-rejection budget must lie between 0 and 1, not {false_reject}. For 5%, give 0.05."
         )
-
-
-def log_softmax(values: Floats) -> Floats:
-    """Along the last axis, in float64."""
-    shifted = values.astype(np.float64) - values.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def fit_temperature(intent_scores: Floats, labels: Ints) -> float:

@@ -15,6 +15,8 @@ class Features:
     embeddings: Floats  # (texts, width)
     layers: Floats | None = None  # (texts, layers, encoder width)
     logits: Floats | None = None  # (texts, intents)
+    classifier_input: Floats | None = None  # (texts, its width): what the logits are a linear map of
+    sampled_logits: Floats | None = None  # (texts, passes, intents), with dropout on; from torch alone
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -34,3 +36,9 @@ class Features:
 def unit(vectors: Floats) -> Floats:
     """Scale each vector along the last axis to length 1. A zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def log_softmax(values: Floats) -> Floats:
+    """Along the last axis, in float64."""
+    shifted = values.astype(np.float64) - values.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -1,10 +1,13 @@
 """How well scores tell in-scope text from out-of-scope text. In scope is the positive class."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from inscope.features import Floats
+from inscope.features import Floats, Ints
+
+OUTSIDE = -1  # the class of out-of-scope rows and of rejections
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,17 @@ class Detection:
     detection_error: float | None = None
     aupr_in: float | None = None
     aupr_out: float | None = None
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Fractions at a threshold, or None where the rows cannot tell."""
+
+    false_reject: float | None
+    oos_recall: float | None
+    open_accuracy: float
+    macro_f1: float
+    mcc: float | None
 
 
 def detection(inside: Floats, outside: Floats) -> Detection:
@@ -37,6 +51,27 @@ def detection(inside: Floats, outside: Floats) -> Detection:
         aupr_in=float(average_precision_score(is_inside, scores)),
         aupr_out=float(average_precision_score(~is_inside, -scores)),
     )
+
+
+def decisions(truth: Ints, answers: Ints) -> Decisions:
+    """Metrics over the intents and OUTSIDE together."""
+    from sklearn.metrics import f1_score, matthews_corrcoef
+
+    inside, rejected = truth != OUTSIDE, answers == OUTSIDE
+    varied = len(set(truth)) > 1 and len(set(answers)) > 1
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn takes many small classes for a mistake
+        return Decisions(
+            false_reject=share(rejected[inside]),
+            oos_recall=share(rejected[~inside]),
+            open_accuracy=float(np.mean(answers == truth)),
+            macro_f1=float(f1_score(truth, answers, average="macro")),
+            mcc=float(matthews_corrcoef(truth, answers)) if varied else None,
+        )
+
+
+def fpr_at_full_accuracy(right: Floats, outside: Floats) -> float | None:
+    """Tang's Table 5: out-of-scope rows accepted at the highest threshold that loses no right answer."""
+    return share(outside >= right.min()) if len(right) else None
 
 
 def share(hits: np.ndarray) -> float | None:

@@ -6,10 +6,12 @@ import warnings
 
 import typer
 
+from inscope.cli.bench import bench
 from inscope.cli.check import check
 from inscope.cli.convert import convert
 from inscope.cli.evaluate import evaluate
 from inscope.cli.output import note
+from inscope.cli.paraphrase import paraphrase
 from inscope.cli.predict import predict
 from inscope.cli.train import calibrate, train
 from inscope.errors import InscopeError, InscopeWarning
@@ -25,6 +27,8 @@ app.command()(evaluate)
 app.command()(calibrate)
 app.command()(check)
 app.command()(convert)
+app.command()(paraphrase)
+app.add_typer(bench, name="bench")
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ SOURCES = {
     "stand-ins": "cut from the examples",
 }
 
+Paper = Annotated[bool, typer.Option("--paper", help="Use the encoder and schedule of the recipe's paper.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe.")
 ]
@@ -31,6 +32,7 @@ def train(
     data: DataPaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save to.")],
     recipe: Annotated[str | None, typer.Option(help="The method: default, instant, lacl, ...")] = None,
+    paper: Paper = False,
     encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")] = None,
     false_reject: Annotated[float, typer.Option(help=BUDGET_HELP)] = 0.05,
     valid: Annotated[Path | None, typer.Option(help="Labelled messages to set the threshold on.")] = None,
@@ -46,6 +48,7 @@ def train(
         model = inscope.train(
             dataset,
             recipe=recipe,
+            paper=paper,
             encoder=encoder,
             false_reject=false_reject,
             valid=validation,

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from inscope.calibration import log_softmax
-from inscope.features import Features
+from inscope.features import Features, log_softmax
 from inscope.runtime.prediction import Candidate, Neighbour, Prediction, Reason
 from inscope.runtime.saved import Parts
 from inscope.runtime.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens

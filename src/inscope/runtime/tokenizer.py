@@ -35,6 +35,14 @@ class Tokenizer:
         valid = (text[:MAX_CHARACTERS].encode(errors="ignore").decode().strip() for text in texts)
         return [self._backend.encode(text).ids for text in valid]
 
+    def unframe(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
+        """The special tokens before the text, the text's own, and the special ones after it."""
+        start = next(
+            (place for place, token in enumerate(self._frame) if token != tokens[place]), len(self._frame)
+        )
+        end = start + len(tokens) - len(self._frame)
+        return tokens[:start], tokens[start:end], tokens[end:]
+
     def is_blank(self, tokens: Tokens) -> bool:
         return tokens == self._frame
 

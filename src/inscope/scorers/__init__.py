@@ -1,8 +1,23 @@
-"""Features → how far in scope each text is, and which intent it has. A new scorer is a file and a row here."""
+"""Features → how far in scope each text is, and its intent. A new scorer is a file and a row here."""
 
 from inscope.scorers.base import Scorer
-from inscope.scorers.cosine import COSINE
+from inscope.scorers.cosine import COSINE, COSINE_ENSEMBLE
+from inscope.scorers.doc import DOC
+from inscope.scorers.logits import ENERGY, negative_entropy, of_softmax, top_probability
+from inscope.scorers.mahalanobis import MAHALANOBIS, MAHALANOBIS_ENSEMBLE, MAHALANOBIS_PINV
 
 SCORERS: dict[str, Scorer] = {
     "cosine": COSINE,
+    "cosine-ensemble": COSINE_ENSEMBLE,
+    "mahalanobis": MAHALANOBIS,
+    "mahalanobis-ensemble": MAHALANOBIS_ENSEMBLE,
+    "mahalanobis-pinv": MAHALANOBIS_PINV,
+    "confidence": of_softmax(top_probability),
+    "entropy": of_softmax(negative_entropy),
+    **{f"odin-{heat}": of_softmax(top_probability, heat) for heat in (10, 100, 1000, 10000)},
+    "energy": ENERGY,
+    "doc": DOC,
+    "mc-confidence": of_softmax(top_probability, reads="sampled_logits"),
+    "mc-entropy": of_softmax(negative_entropy, reads="sampled_logits"),
+    "mc-odin-1000": of_softmax(top_probability, 1000, reads="sampled_logits"),
 }

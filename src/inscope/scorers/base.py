@@ -1,9 +1,10 @@
 """What a scorer is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from inscope.errors import InscopeError
 from inscope.features import Features, Floats, Ints
 from inscope.scorers.bank import Matches
 
@@ -18,7 +19,25 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    score: Callable[[Features, Matches, Fitted], Scores]
-    fit: Callable[[Features, Ints], Fitted] = lambda features, labels: {}  # on in-scope examples
+    """Two functions on the one field of Features that it `reads`."""
+
+    judge: Callable[[Floats, Matches, Fitted], Scores]
+    learn: Callable[[Floats, Ints], Fitted] | None = None
+    reads: str = "embeddings"
     # Whether no score can fall when in-scope examples are added. Only then may calibration rows join them.
     monotone: bool = False
+    own_threshold: float | None = None  # where its paper has a rule, which benchmarks follow
+
+    def fit(self, features: Features, labels: Ints) -> Fitted:
+        """On the in-scope examples."""
+        return self.learn(getattr(features, self.reads), labels) if self.learn else {}
+
+    def score(self, features: Features, matches: Matches, fitted: Fitted) -> Scores:
+        return self.judge(getattr(features, self.reads), matches, fitted)
+
+    def check(self, name: str, fields: Collection[str]) -> None:
+        if self.reads not in fields:
+            raise InscopeError(
+                f"The scorer {name!r} reads {self.reads}, and a model of this recipe gives only "
+                f"{', '.join(fields)}. Set another scorer or head."
+            )

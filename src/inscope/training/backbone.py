@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -17,6 +17,12 @@ from inscope.runtime.tokenizer import Tokenizer
 LOADING_ERRORS = (OSError, ValueError, SafetensorError)
 
 
+class States(NamedTuple):
+    layers: Tensor  # (texts, layers, width): each block's mean over tokens, special ones included
+    tokens: Tensor  # (texts, tokens, width): the last block's output
+    lengths: Tensor | None = None  # (texts,), on the CPU, where `tokens` runs past the end of some texts
+
+
 class Backbone(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
@@ -28,26 +34,36 @@ class Backbone(nn.Module):
         max_tokens = min(recipe.max_tokens, positions - self.first_position)
         self.tokenizer = Tokenizer.cutting_at(max_tokens, tokenizer.backend_tokenizer.to_str())
         self.mask_token: str = tokenizer.mask_token or tokenizer.unk_token or ""
+        self.causal = any(getattr(module, "is_causal", False) for module in self.model.modules())
 
         with torch.no_grad():
-            _, self.depth, self.width = self(torch.tensor(self.tokenizer(["a"]))).shape
+            _, self.depth, self.width = self(torch.tensor(self.tokenizer(["a"]))).layers.shape
+        self.model.requires_grad_(recipe.freeze != "encoder")
         self.model.get_input_embeddings().requires_grad_(recipe.freeze == "nothing")
-        for module in self.model.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = recipe.dropout
+        if recipe.dropout is not None:
+            for dropout in dropouts(self):
+                dropout.p = recipe.dropout
 
-    def token_states(self, input_ids: Tensor, **inputs: Tensor) -> tuple[Tensor, ...]:
+    def token_states(self, input_ids: Tensor, **inputs: Tensor | None) -> tuple[Tensor, ...]:
         """The output of each transformer block, (rows, tokens, width). The embedding layer is no block."""
         return self.model(input_ids=input_ids, output_hidden_states=True, **inputs).hidden_states[1:]
 
-    def forward(self, input_ids: Tensor) -> Tensor:
-        """Unpadded (texts, tokens) → (texts, layers, width): the mean over tokens, special ones included."""
-        return torch.stack([state.mean(dim=1) for state in self.token_states(input_ids)], dim=1)
+    def forward(self, input_ids: Tensor) -> States:
+        """On (texts, tokens), without padding."""
+        # Given no mask, a decoder looks for packed texts with an operator that ONNX lacks.
+        states = self.token_states(
+            input_ids, attention_mask=torch.ones_like(input_ids) if self.causal else None
+        )
+        return States(torch.stack([state.mean(dim=1) for state in states], dim=1), states[-1])
+
+
+def dropouts(module: nn.Module) -> list[nn.Dropout]:
+    return [part for part in module.modules() if isinstance(part, nn.Dropout)]
 
 
 def _load(name: str) -> tuple[Any, Any]:
     fetch(name, "config.json")  # tells a wrong name from a missing network, which transformers does not
-    with _quiet():
+    with quiet():
         with suppress(*LOADING_ERRORS):
             return _from_pretrained(name, local_files_only=True)
         try:
@@ -71,7 +87,7 @@ def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide the loading bar, and the report of unused weights such as a language-model head."""
     logging = transformers.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

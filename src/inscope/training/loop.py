@@ -1,84 +1,112 @@
 """The one training loop. Everything that differs between methods comes from the recipe."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import torch
 from accelerate import Accelerator
+from torch import Tensor, nn
 
 from inscope.data import Example
 from inscope.data.paraphrases import paraphrases_for
-from inscope.errors import InscopeError, look_up
+from inscope.errors import InscopeError, look_up, warn
 from inscope.progress import Progress
 from inscope.recipes import Recipe
+from inscope.scorers import SCORERS
 from inscope.training.augmentations import Augmenter
-from inscope.training.heads import Outputs
+from inscope.training.checkpoints import Checkpoints
+from inscope.training.export import rehearse
 from inscope.training.network import Network
 from inscope.training.objectives import OBJECTIVES
-from inscope.training.schedule import batches, make_optimiser, rate_factor
+from inscope.training.schedule import batches, make_optimiser, set_rate, weights_at
+from inscope.training.selection import BestOnValidation
 
 STARTING_EXAMPLES = 8  # of each intent, shown to the objectives before training
-STARTING_BATCH = 128
-MAX_GRADIENT_NORM = 1.0
 
 
-def tune(recipe: Recipe, examples: Sequence[Example], seed: int, progress: Progress) -> Network:
+def tune(
+    recipe: Recipe,
+    examples: Sequence[Example],
+    seed: int,
+    progress: Progress,
+    valid: Sequence[Example] = (),
+    checkpoint: Path | None = None,
+) -> Network:
     """Train a network on in-scope examples. Intents are numbered in sorted order."""
     texts = [example.text for example in examples]
     numbers = {intent: number for number, intent in enumerate(sorted({e.intent for e in examples}))}
-    labels = torch.tensor([numbers[example.intent] for example in examples])
-    objectives = [look_up(OBJECTIVES, name, "objective")(recipe) for name in recipe.objectives]
-    paraphrases = paraphrases_for(recipe, texts)
+    if recipe.keep == "best" and not valid:
+        warn("There are no validation rows to choose a checkpoint by, so the last one is kept.")
+    valid = valid if recipe.keep == "best" else ()
     # With one intent there is nothing to tell apart, and any loss would only blur the encoder.
     steps = recipe.steps(len(texts)) if len(numbers) > 1 else 0
+    steps_an_epoch = math.ceil(len(texts) / recipe.batch_size)
 
-    rng = random.Random(seed)
     torch.manual_seed(seed)
     accelerator = Accelerator()
-    network = Network(recipe).to(accelerator.device).eval()
-    augment = Augmenter(rng, network.backbone.mask_token, paraphrases)
-    labels = labels.to(accelerator.device)
+    labels = torch.tensor([numbers[example.intent] for example in examples], device=accelerator.device)
+    network = Network(recipe, len(numbers)).to(accelerator.device).eval()
+    backbone, rng = network.backbone, random.Random(seed)
+    SCORERS[recipe.scorer].check(recipe.scorer, network(backbone.tokenizer(texts[:1])).features())
+    rehearse(network)
+    objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
+    augment = Augmenter(
+        backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
+    )
+    prepared, optimiser = accelerator.prepare(
+        network, make_optimiser(recipe, backbone, [network.head, objectives])
+    )
+    best = BestOnValidation(network, [row.text for row in valid], [numbers[row.intent] for row in valid])
+    checkpoints = Checkpoints(
+        checkpoint, {"network": network, "objectives": objectives, "optimiser": optimiser, "best": best}
+    )
 
-    sample = _few_of_each(labels.tolist(), rng)
-    untuned = _encode(network, [texts[row] for row in sample])
-    for objective in objectives:
-        objective.start(untuned, labels[sample])
-
-    optimiser = make_optimiser(recipe, network.backbone, [network.head, *objectives])
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, partial(rate_factor, recipe, steps))
-    prepared, optimiser = accelerator.prepare(network.train(), optimiser)
-    for step, rows in enumerate(islice(batches(len(texts), recipe.batch_size, rng), steps), 1):
-        outputs = prepared([[augment(view, texts[row]) for row in rows] for view in recipe.views])
-        weighted = zip(recipe.objectives.values(), objectives, strict=True)
+    network.train()
+    for step, rows in islice(
+        enumerate(batches(len(texts), recipe.batch_size, rng)), checkpoints.resume(), steps
+    ):
+        augment.rng.seed(f"{seed} {step}")  # so that a resumed run draws what an unbroken one would
+        torch.manual_seed(augment.rng.getrandbits(32))
+        outputs = prepared([augment(view, texts[row]) for view in recipe.views for row in rows])
+        weights = weights_at(recipe, steps, step)
         loss = torch.stack(
-            [weight * objective(outputs, labels[rows]) for weight, objective in weighted]
+            [weights[name] * objectives[name](outputs, labels[rows]) for name in weights]
         ).sum()
         if not loss.isfinite():
-            raise InscopeError(f"Training diverged at step {step}. Set a lower learning_rate.")
+            raise InscopeError(f"Training diverged at step {step + 1}. Set a lower learning_rate.")
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
+        if recipe.max_gradient_norm:
+            accelerator.clip_grad_norm_(network.parameters(), recipe.max_gradient_norm)
+        set_rate(optimiser, recipe, steps, step)
         optimiser.step()
-        schedule.step()
         optimiser.zero_grad()
-        progress("Training", step, steps)
+        if (step + 1) % steps_an_epoch == 0 or step + 1 == steps:
+            best.consider()
+        checkpoints.save_if_due(step + 1)
+        progress("Training", step + 1, steps)
+    best.restore()
     return accelerator.unwrap_model(prepared, keep_fp32_wrapper=False).cpu().eval()
 
 
-def _few_of_each(labels: Sequence[int], rng: random.Random) -> list[int]:
+def device_name() -> str:
+    device = Accelerator().device
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
+def _start_objectives(
+    recipe: Recipe, network: Network, texts: Sequence[str], labels: Tensor, rng: random.Random
+) -> nn.ModuleDict:
     rows = defaultdict(list)
-    for row, label in enumerate(labels):
+    for row, label in enumerate(labels.tolist()):
         rows[label].append(row)
-    return [row for own in rows.values() for row in rng.sample(own, min(len(own), STARTING_EXAMPLES))]
-
-
-@torch.no_grad()
-def _encode(network: Network, texts: Sequence[str]) -> Outputs:
-    parts = [
-        network([texts[start : start + STARTING_BATCH]]) for start in range(0, len(texts), STARTING_BATCH)
-    ]
-    return Outputs(
-        tuple(torch.cat(space, dim=1) for space in zip(*(part.spaces for part in parts), strict=True))
-    )
+    sample = [row for own in rows.values() for row in rng.sample(own, min(len(own), STARTING_EXAMPLES))]
+    untuned = network.infer([texts[row] for row in sample])
+    names = recipe.first_objectives | recipe.objectives
+    objectives = {name: look_up(OBJECTIVES, name, "objective")(recipe) for name in names}
+    for objective in objectives.values():
+        objective.start(untuned, labels[sample])
+    return nn.ModuleDict(objectives)

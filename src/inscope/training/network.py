@@ -2,24 +2,38 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import nn
 
 from inscope.errors import look_up
 from inscope.recipes import Recipe
+from inscope.runtime.tokenizer import Tokens
 from inscope.training.backbone import Backbone
 from inscope.training.heads import HEADS, Outputs
 from inscope.training.packing import fastest_exact
 
+TEXTS_AT_ONCE = 128
+
 
 class Network(nn.Module):
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, intents: int) -> None:
         super().__init__()
         head = look_up(HEADS, recipe.head, "head")
         self.backbone = Backbone(recipe)
-        self.head = head(self.backbone.depth, self.backbone.width)
-        self._pool = fastest_exact(self.backbone)
+        self.head = head(self.backbone, intents)
+        self._run = fastest_exact(self.backbone)
 
-    def forward(self, views: Sequence[Sequence[str]]) -> Outputs:
-        """Encode every view of a batch in one pass."""
-        sequences = self.backbone.tokenizer([text for view in views for text in view])
-        return self.head(self._pool(self.backbone, sequences).unflatten(0, (len(views), -1)))
+    def forward(self, sequences: Sequence[Tokens]) -> Outputs:
+        return self.head(self._run(self.backbone, sequences))
+
+    @torch.no_grad()
+    def infer(self, texts: Sequence[str]) -> Outputs:
+        """The spaces and logits of any number of texts."""
+        sequences = self.backbone.tokenizer(texts)
+        parts = [
+            self(sequences[start : start + TEXTS_AT_ONCE]) for start in range(0, len(texts), TEXTS_AT_ONCE)
+        ]
+        spaces = tuple(map(torch.cat, zip(*(part.spaces for part in parts), strict=True)))
+        return Outputs(
+            spaces, logits=None if parts[0].logits is None else torch.cat([p.logits for p in parts])
+        )

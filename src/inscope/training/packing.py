@@ -3,51 +3,63 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor
+from torch.nn.functional import pad
 
 from inscope.runtime.tokenizer import Tokens, equal_length_batches
-from inscope.training.backbone import Backbone
+from inscope.training.backbone import Backbone, States
 
-Pooling = Callable[[Backbone, Sequence[Tokens]], Tensor]
-"""Token ids → (texts, layers, width), as the backbone gives for each text alone."""
+Runner = Callable[[Backbone, Sequence[Tokens]], States]
+"""Gives the states that the backbone gives for each text alone."""
 
 ROW_TOKENS = 64
 GROUP_TOKENS = 4096
 PADDING = -1
 
 
-def packed(backbone: Backbone, sequences: Sequence[Tokens]) -> Tensor:
+def packed(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
     """Lay the texts end to end in rows of about one length, and let each attend only to itself."""
     rows = _fill_rows(sequences)
     width = max(map(len, rows))
     grid = torch.tensor([row + [(0, 0, PADDING)] * (width - len(row)) for row in rows])
     ids, positions, owners = grid.to(backbone.model.device).unbind(dim=-1)
 
-    apart = owners[:, None, :, None] != owners[:, None, None, :]
-    mask = apart * torch.finfo(torch.float16).min  # finite under mixed precision too
+    hidden = owners[:, None, :, None] != owners[:, None, None, :]
+    if backbone.causal:
+        hidden |= torch.ones_like(hidden).triu(diagonal=1)
+    mask = hidden * torch.finfo(torch.float16).min  # finite under mixed precision too
     states = backbone.token_states(ids, position_ids=positions + backbone.first_position, attention_mask=mask)
 
     members = (owners.flatten() == torch.arange(len(sequences), device=ids.device)[:, None]).float()
     means = members / members.sum(dim=1, keepdim=True)
-    return torch.stack([means @ state.flatten(end_dim=1) for state in states], dim=1)
+    lengths = torch.tensor([len(tokens) for tokens in sequences])
+    places = members.argmax(dim=1, keepdim=True) + torch.arange(int(lengths.max()), device=ids.device)
+    return States(
+        layers=torch.stack([means @ state.flatten(end_dim=1) for state in states], dim=1),
+        tokens=states[-1].flatten(end_dim=1)[places.clamp(max=ids.numel() - 1)],
+        lengths=lengths,
+    )
 
 
-def grouped(backbone: Backbone, sequences: Sequence[Tokens]) -> Tensor:
+def grouped(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
     """One pass for each length: more passes than packing, but it asks nothing of the architecture."""
     batches = list(equal_length_batches(sequences, GROUP_TOKENS))
     device = backbone.model.device
-    pooled = [
+    parts = [
         backbone(torch.tensor([sequences[index] for index in batch], device=device)) for batch in batches
     ]
-    return torch.cat(pooled)[torch.tensor([index for batch in batches for index in batch]).argsort()]
+    order = torch.tensor([index for batch in batches for index in batch]).argsort()
+    lengths = torch.tensor([len(tokens) for tokens in sequences])
+    tokens = [pad(part.tokens, (0, 0, 0, int(lengths.max()) - part.tokens.shape[1])) for part in parts]
+    return States(torch.cat([part.layers for part in parts])[order], torch.cat(tokens)[order], lengths)
 
 
 @torch.no_grad()
-def fastest_exact(backbone: Backbone) -> Pooling:
+def fastest_exact(backbone: Backbone) -> Runner:
     """Packing, if this architecture honours the positions and the mask that it relies on."""
     probe = backbone.tokenizer(["does packing change this text", "or this one", "no"])
+    expected = grouped(backbone, probe).layers
     try:
-        exact = torch.allclose(packed(backbone, probe), grouped(backbone, probe), rtol=1e-4, atol=1e-4)
+        exact = torch.allclose(packed(backbone, probe).layers, expected, rtol=1e-4, atol=1e-4)
     except (RuntimeError, TypeError, ValueError, IndexError):
         exact = False
     return packed if exact else grouped

@@ -1,4 +1,4 @@
-"""The order of the rows, the optimiser, and its learning rate over time."""
+"""What happens at each step: its rows, its losses and its learning rate."""
 
 import math
 import random
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import nn
 
+from inscope.errors import InscopeError
 from inscope.recipes import Recipe
 
 
@@ -18,25 +19,34 @@ def batches(rows: int, size: int, rng: random.Random) -> Iterator[list[int]]:
         yield from (order[start::count] for start in range(count))
 
 
+def weights_at(recipe: Recipe, steps: int, step: int) -> dict[str, float]:
+    return recipe.first_objectives if recipe.first_objectives and step < steps // 2 else recipe.objectives
+
+
 def make_optimiser(recipe: Recipe, pretrained: nn.Module, new: Sequence[nn.Module]) -> torch.optim.AdamW:
-    """AdamW with a higher rate for new weights, and no decay on biases and norms."""
+    """AdamW with a rate of its own for new weights, and no decay on biases and norms."""
     groups = [
         {
             "params": [p for p in module.parameters() if p.requires_grad and (p.ndim > 1) == decays],
-            "lr": recipe.learning_rate if module is pretrained else recipe.head_learning_rate,
+            "full_rate": recipe.learning_rate if module is pretrained else recipe.head_learning_rate,
             "weight_decay": recipe.weight_decay * decays,
         }
         for module in (pretrained, *new)
         for decays in (True, False)
     ]
+    if not any(group["params"] for group in groups):
+        raise InscopeError("This recipe has no weights to train. Set another head, or freeze less.")
     return torch.optim.AdamW(groups, eps=1e-6, fused=True)
 
 
-def rate_factor(recipe: Recipe, steps: int, step: int) -> float:
-    """The share of the full learning rate at a step: a linear warm-up, then the recipe's decay."""
+def set_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, steps: int, step: int) -> None:
+    """A linear warm-up, then the recipe's decay."""
     warmup = round(recipe.warmup * steps)
     if step < warmup:
-        return (step + 1) / warmup
-    if recipe.decay == "none":
-        return 1
-    return (1 + math.cos(math.pi * (step - warmup) / max(1, steps - warmup))) / 2
+        share = (step + 1) / warmup
+    elif recipe.decay == "cosine":
+        share = (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+    else:
+        share = 1
+    for group in optimiser.param_groups:
+        group["lr"] = share * group["full_rate"]

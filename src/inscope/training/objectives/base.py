@@ -1,20 +1,37 @@
 """What the training loop asks of a loss."""
 
+from typing import TypeVar
+
 from torch import Tensor, nn
 
+from inscope.errors import InscopeError
 from inscope.recipes import Recipe
 from inscope.training.heads import Outputs
 
+T = TypeVar("T")
+
 
 class Objective(nn.Module):
-    """Maps a batch's outputs and its labels, (texts,), to a scalar. Its parameters are trained too."""
+    """Maps a batch's outputs and labels to a scalar. Its own parameters are trained too.
+
+    There is one label a text, and one row of the outputs for each view of each text.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.temperature = recipe.temperature
+        self.views = len(recipe.views)
+        self.head = recipe.head
 
     def start(self, untuned: Outputs, labels: Tensor) -> None:
         """Called before training, with one view of a few examples of every intent."""
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def required(self, output: T | None, head: str) -> T:
+        if output is None:
+            raise InscopeError(
+                f"The objectives need a head such as {head!r}, not {self.head!r}. Change either."
+            )
+        return output

@@ -1,11 +1,13 @@
 """Contrastive losses: pull texts that belong together closer than the rest of the batch."""
 
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
 
 from inscope.training.heads import Outputs
 from inscope.training.objectives.base import Objective
+
+ADVERSARIAL_STEP = 0.1
 
 
 def contrastive_loss(vectors: Tensor, groups: Tensor, temperature: float, floor: float = -1) -> Tensor:
@@ -24,13 +26,44 @@ def contrastive_loss(vectors: Tensor, groups: Tensor, temperature: float, floor:
 
 
 class SupervisedContrastive(Objective):
-    """LaCL's loss, as its authors' code has it: positives averaged outside the log, cosines floored at 0.
+    """Positives share an intent. It needs such pairs in a batch, so it suits large batches and two views."""
 
-    It needs texts of one intent in a batch, so it suits large batches and two views.
-    """
+    floor: float = -1
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
-        views = outputs.embeddings
-        return contrastive_loss(
-            views.flatten(end_dim=1), labels.repeat(len(views)), self.temperature, floor=0
-        )
+        return contrastive_loss(outputs.embeddings, labels.repeat(self.views), self.temperature, self.floor)
+
+
+class LaclContrastive(SupervisedContrastive):
+    """As LaCL's code has it, not its Eq. 1: positives averaged outside the log, and cosines floored at 0."""
+
+    floor = 0
+
+
+class AdversarialContrastive(Objective):
+    """Zeng et al., 2021: a second view made by nudging each token vector up the cross-entropy's slope."""
+
+    def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        labels = labels.repeat(self.views)
+        loss = cross_entropy(self.required(outputs.logits, "gru"), labels, reduction="sum")
+        nudged = self.required(outputs.adversarial, "gru")(loss, ADVERSARIAL_STEP)
+        return contrastive_loss(torch.cat([outputs.embeddings, nudged]), labels.repeat(2), self.temperature)
+
+
+class NtXent(Objective):
+    """A text's only positives are its other views, so it needs two, and uses no labels."""
+
+    def start(self, untuned: Outputs, labels: Tensor) -> None:
+        self.project: nn.Module = nn.Identity()
+
+    def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        texts = torch.arange(len(labels), device=labels.device).repeat(self.views)
+        return contrastive_loss(self.project(outputs.embeddings), texts, self.temperature)
+
+
+class ProjectedNtXent(NtXent):
+    """CLIM (Li et al., 2021): the same through a projector, which is dropped after training."""
+
+    def start(self, untuned: Outputs, labels: Tensor) -> None:
+        width = untuned.embeddings.shape[1]
+        self.project = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))

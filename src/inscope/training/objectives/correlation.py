@@ -3,7 +3,6 @@
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from inscope.errors import InscopeError
 from inscope.training.heads import Outputs
 from inscope.training.objectives.base import Objective
 
@@ -23,8 +22,6 @@ class Correlation(Objective):
     """Keeps adjacent layers from saying the same thing. It needs a layer-ensemble head."""
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
-        if outputs.chunks is None:
-            raise InscopeError(
-                "The correlation objective needs a layer-ensemble head. Change one of the two."
-            )
-        return correlation_loss(outputs.chunks)
+        return correlation_loss(
+            self.required(outputs.chunks, "layer-ensemble").unflatten(0, (self.views, -1))
+        )

@@ -21,12 +21,12 @@ class Prototypes(Objective):
 
     def start(self, untuned: Outputs, labels: Tensor) -> None:
         members = one_hot(labels).T.float()
-        means = [members @ normalize(space[0], dim=-1) for space in untuned.spaces]
+        means = [members @ normalize(space, dim=-1) for space in untuned.spaces]
         self.prototypes = nn.ParameterList(normalize(mean, dim=-1) for mean in means)
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         losses = [
-            prototype_loss(space.flatten(end_dim=1), prototypes, labels.repeat(len(space)), self.temperature)
+            prototype_loss(space, prototypes, labels.repeat(self.views), self.temperature)
             for space, prototypes in zip(outputs.spaces, self.prototypes, strict=True)
         ]
         return torch.stack(losses).sum()

@@ -1,5 +1,6 @@
-"""Methods, held as data. docs/recipes.md describes every setting."""
+"""A method, held as data. docs/recipes.md describes every setting."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -19,11 +20,12 @@ class Recipe(BaseModel):
     quantise: bool = True
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
+    first_objectives: dict[str, float] = {}  # used in their place for the first half of the steps
     temperature: float = Field(default=0.05, gt=0)
     views: tuple[str, ...] = Field(default=("original",), min_length=1)  # each is augmentations joined by "+"
     paraphrases: str | None = None
-    dropout: float = Field(default=0.1, ge=0, lt=1)
-    freeze: Literal["nothing", "words"] = "words"
+    dropout: float | None = Field(default=0.1, ge=0, lt=1)  # None leaves the encoder's own
+    freeze: Literal["nothing", "words", "encoder"] = "words"
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)
@@ -34,10 +36,15 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.01, ge=0)
     warmup: float = Field(default=0.1, ge=0, le=1)
     decay: Literal["cosine", "none"] = "cosine"
+    max_gradient_norm: float | None = Field(default=1, gt=0)
+    keep: Literal["last", "best"] = "last"
+
+    mc_passes: int = Field(default=3, ge=0)
+    mc_dropout: float | None = Field(default=None, gt=0, lt=1)  # None uses the trained rate
 
     def steps(self, rows: int) -> int:
         """Optimiser steps for this many rows: small data gets more passes, and large data fewer."""
-        steps = max(round(self.epochs * rows / min(self.batch_size, rows)), self.min_steps)
+        steps = max(round(self.epochs * math.ceil(rows / self.batch_size)), self.min_steps)
         return steps if self.max_steps is None else min(steps, self.max_steps)
 
     def with_settings(self, settings: Mapping[str, object]) -> "Recipe":
@@ -50,27 +57,3 @@ class Recipe(BaseModel):
             raise InscopeError(
                 f"Setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
             ) from error
-
-
-# LaCL's paper puts weight 1 on the correlation loss; this is the effective weight in its authors' code.
-CORRELATION_WEIGHT = 0.1 / 128
-
-RECIPES = {
-    "default": Recipe(
-        head="layer-ensemble+last-layer",
-        objectives={"prototypes": 1, "correlation": CORRELATION_WEIGHT},
-        temperature=0.1,
-        views=("span-mask?",),
-        dropout=0,
-        epochs=4,
-        max_steps=1200,
-    ),
-    "instant": Recipe(encoder="Xenova/all-MiniLM-L6-v2"),
-    "lacl": Recipe(
-        head="layer-ensemble",
-        objectives={"supervised-contrastive": 1, "correlation": CORRELATION_WEIGHT},
-        views=("span-mask", "paraphrase+span-mask"),
-        batch_size=128,
-        learning_rate=2e-4,
-    ),
-}

@@ -1,0 +1,22 @@
+"""The machine that a result was measured on."""
+
+import platform
+import re
+from pathlib import Path
+
+from inscope.recipes import Recipe
+from inscope.runtime.encoder import usable_cores
+
+CPU_INFO = Path("/proc/cpuinfo")
+
+
+def describe_hardware(recipe: Recipe) -> str:
+    named = CPU_INFO.exists() and re.search(r"model name\s*: (.*)", CPU_INFO.read_text())
+    description = (
+        f"{usable_cores()} cores of {named[1] if named else platform.machine()}, {platform.system()}"
+    )
+    if not recipe.objectives:
+        return description
+    from inscope.training.loop import device_name
+
+    return f"{description}; trained on {device_name()}"

@@ -1,0 +1,130 @@
+"""`inscope bench`. Its modules are imported on use, to keep other commands quick to start."""
+
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inscope.cli.options import Json, Reader, reads_data
+from inscope.cli.output import note, print_json, progress_bar
+from inscope.cli.train import Paper, Settings, parse_settings
+from inscope.errors import InscopeError, look_up, warn
+
+if TYPE_CHECKING:
+    from inscope.bench.corpora import Splits
+    from inscope.bench.results import Result, Run
+
+bench = typer.Typer(help="Run the papers' benchmarks.", no_args_is_help=True)
+
+RESULTS = Path("results")
+SHOWN = ("accuracy", "auroc", "fpr95", "eer", "aupr_in", "aupr_out")
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="Read the data sets from this folder, and download nothing.")
+]
+Out = Annotated[Path, typer.Option(help="The folder of results.")]
+GridFile = Annotated[
+    Path, typer.Argument(metavar="GRID", help="A TOML file of scenarios, recipes and seeds.")
+]
+
+
+@bench.command("run")
+@reads_data
+def run_one(
+    read: Reader,
+    scenario: Annotated[
+        str, typer.Argument(help="A scenario's name, such as banking77-50, or your own file.")
+    ],
+    recipe: Annotated[str, typer.Option(help="The method.")] = "default",
+    paper: Paper = False,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    known: Annotated[float, typer.Option(help="Of your own file: the share of intents to train on.")] = 0.75,
+    data_dir: DataDir = None,
+    out: Out = RESULTS,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Train one recipe on one scenario, and measure it under every scorer that applies."""
+    from inscope.bench import scenarios
+    from inscope.bench.results import Run
+
+    run = Run(scenario=scenario, recipe=recipe, seed=seed, paper=paper, overrides=parse_settings(settings))
+    if scenario not in scenarios.SCENARIOS and Path(scenario).exists():
+        run, splits = (
+            run.model_copy(update={"known": known}),
+            scenarios.split_own(read(scenario), known, seed),
+        )
+    else:
+        splits = scenarios.load(scenario, data_dir, seed)
+    result = _perform(run, splits, data_dir, out)
+    if as_json:
+        print_json(result.model_dump())
+        return
+    print(f"{'scorer':<22}", *(f"{name:>9}" for name in SHOWN))
+    for scorer, metrics in result.scorers.items():
+        print(
+            f"{scorer:<22}",
+            *(f"{'n/a' if metrics[n] is None else format(metrics[n], '.2%'):>9}" for n in SHOWN),
+        )
+
+
+@bench.command("grid")
+def run_grid(
+    file: GridFile,
+    paper: Paper = False,
+    data_dir: DataDir = None,
+    out: Out = RESULTS,
+    settings: Settings = None,
+) -> None:
+    """Make the runs of a grid that have no result yet, and print its table."""
+    from inscope.bench import scenarios
+    from inscope.bench.grids import Grid
+
+    for _, _, runs in Grid.read(file).cells(paper, parse_settings(settings)):
+        for run in runs:
+            _perform(run, scenarios.load(run.scenario, data_dir, run.seed), data_dir, out)
+    table(file, paper, out, settings)
+
+
+@bench.command()
+def table(
+    file: GridFile,
+    paper: Paper = False,
+    out: Out = RESULTS,
+    settings: Settings = None,
+    format: Annotated[str, typer.Option(help="markdown, csv or latex.")] = "markdown",
+) -> None:
+    """Print a grid's table from the results that there are."""
+    from inscope.bench.grids import Grid
+    from inscope.bench.tables import FORMATS, tabulate
+
+    write = look_up(FORMATS, format, "format")
+    print(*write(tabulate(Grid.read(file), out, paper, parse_settings(settings))), sep="\n")
+
+
+@bench.command()
+def figure(
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="The JSON files of runs.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf file.")],
+) -> None:
+    """Draw AUROC by layer against the ensembles, and the histogram of scores."""
+    if importlib.util.find_spec("matplotlib") is None:
+        raise InscopeError(
+            "Figures need matplotlib: run `pip install '.[bench]'` in inscope's source folder."
+        )
+    from inscope.bench.figures import draw
+    from inscope.bench.results import Result
+
+    draw([Result.read(path) for path in results], output)
+
+
+def _perform(run: "Run", splits: "Splits", data_dir: Path | None, out: Path) -> "Result":
+    from inscope.bench.runner import perform
+
+    note(str(run.path(out)))
+    with progress_bar() as progress:
+        result = perform(run, splits, data_dir, out, progress)
+    for message in result.warnings:
+        warn(message)
+    return result

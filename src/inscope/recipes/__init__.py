@@ -1,0 +1,36 @@
+"""Methods, by name."""
+
+from collections.abc import Mapping
+
+from inscope.errors import InscopeError, look_up
+from inscope.recipes.papers import CORRELATION_WEIGHT, PAPER_RECIPES, PAPER_SCHEDULES
+from inscope.recipes.recipe import Recipe
+from inscope.scorers import SCORERS
+
+__all__ = ["PAPER_RECIPES", "RECIPES", "Recipe", "resolve"]
+
+RECIPES = {
+    "default": Recipe(
+        head="layer-ensemble+last-layer",
+        objectives={"prototypes": 1, "correlation": CORRELATION_WEIGHT},
+        temperature=0.1,
+        views=("span-mask?",),
+        dropout=0,
+        epochs=4,
+        max_steps=1200,
+    ),
+    "instant": Recipe(encoder="Xenova/all-MiniLM-L6-v2"),
+    **PAPER_RECIPES,
+}
+
+
+def resolve(name: str, paper: bool, settings: Mapping[str, object]) -> Recipe:
+    """The named recipe, with its paper's encoder and schedule if asked, and then the settings."""
+    recipe = look_up(RECIPES, name, "recipe")
+    if paper and name not in PAPER_SCHEDULES:
+        raise InscopeError(
+            f"The recipe {name!r} comes from no paper. These do: {', '.join(PAPER_SCHEDULES)}."
+        )
+    recipe = recipe.with_settings({**(PAPER_SCHEDULES[name] if paper else {}), **settings})
+    look_up(SCORERS, recipe.scorer, "scorer")
+    return recipe

@@ -1,0 +1,38 @@
+"""Saving a run now and then, so that a stopped one goes on from there."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+SECONDS_BETWEEN = 120
+
+
+class Checkpoints:
+    """Of objects with `state_dict` and `load_state_dict`. Without a path, it does nothing."""
+
+    def __init__(self, path: Path | None, parts: Mapping[str, Any]) -> None:
+        self._path = path
+        self._parts = parts
+        self._saved_at = time.monotonic()
+
+    def resume(self) -> int:
+        """Restore the parts, and return the number of steps already taken."""
+        if self._path is None or not self._path.exists():
+            return 0
+        state = torch.load(self._path, map_location="cpu", weights_only=True)
+        for name, part in self._parts.items():
+            part.load_state_dict(state[name])
+        return state["steps"]
+
+    def save_if_due(self, steps: int) -> None:
+        if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN:
+            return
+        partial = self._path.with_suffix(".partial")
+        torch.save(
+            {"steps": steps} | {name: part.state_dict() for name, part in self._parts.items()}, partial
+        )
+        partial.replace(self._path)
+        self._saved_at = time.monotonic()
