@@ -8,10 +8,12 @@ from inscope.data import Dataset, Example, read
 from inscope.errors import InscopeError, InscopeWarning
 from inscope.review.evaluation import Evaluation
 from inscope.runtime.classifier import Classifier
+from inscope.runtime.editing import Change
 from inscope.runtime.prediction import Candidate, Neighbour, Prediction
 
 __all__ = [
     "Candidate",
+    "Change",
     "Classifier",
     "Dataset",
     "Evaluation",

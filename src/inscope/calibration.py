@@ -1,4 +1,4 @@
-"""From a false-rejection budget to a threshold, and from intents' scores to confidences."""
+"""From a false-rejection budget to a threshold, and from intents' scores to confidences and questions."""
 
 import math
 from dataclasses import dataclass
@@ -18,9 +18,12 @@ ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 @dataclass(frozen=True)
 class Calibration:
     scores: Floats  # of in-scope messages that the model had not seen
+    margins: Floats  # of the same messages: how far the right intent's score lay below the best one's
     source: Source
     false_reject: float
     temperature: float
+    coverage: float = 0  # of accepted genuine messages, by their "did you mean" sets; 0 never asks
+    stale: bool = False  # whether the model has since changed in a way that voids the bound
 
     @property
     def rank(self) -> int:
@@ -33,13 +36,30 @@ class Calibration:
         """The split-conformal quantile. A score at or above it is in scope."""
         return float(np.sort(self.scores)[self.rank - 1])
 
+    @cached_property
+    def margin(self) -> float | None:
+        """An intent is plausible within this of the best score: the split-conformal quantile of the margins.
+
+        Only accepted rows count, since a rejected message is never asked about.
+        """
+        if not self.coverage:
+            return None
+        margins = np.sort(self.margins[self.scores >= self.threshold])
+        rank = math.ceil(self.coverage * (len(margins) + 1) - ROUNDING)
+        return float(margins[min(max(1, rank), len(margins)) - 1])
+
     @property
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
-        return None if self.source == "stand-ins" else self.rank / (len(self.scores) + 1)
+        return None if self.stale or self.source == "stand-ins" else self.rank / (len(self.scores) + 1)
 
     def warn_if_unbounded(self) -> None:
-        if self.bound is None:
+        if self.stale:
+            warn(
+                "The model has changed since its calibration rows were scored, so the false-rejection budget may "
+                "not hold. Calibrate it on labelled messages."
+            )
+        elif self.bound is None:
             warn(
                 "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
                 "copies of the examples. Add examples, or calibrate on labelled messages."
@@ -49,6 +69,12 @@ class Calibration:
                 f"A {100 * self.false_reject:g}% false-rejection budget needs {needed:,} calibration rows. With "
                 f"{counted(len(self.scores), 'row')}, up to {self.bound:.1%} of genuine messages may be rejected. "
                 "Add examples, or calibrate on more labelled messages."
+            )
+        accepted = int(np.sum(self.scores >= self.threshold))
+        if self.coverage and accepted < (needed := rows_needed(1 - self.coverage)):
+            warn(
+                f"{100 * self.coverage:g}% coverage needs {needed:,} accepted calibration rows. With {accepted:,}, "
+                f"expect {accepted / (accepted + 1):.1%}. Calibrate on more labelled messages."
             )
 
 
@@ -65,6 +91,13 @@ def check_budget(false_reject: float) -> None:
     if not 0 < false_reject < 1:
         raise InscopeError(
             f"The false-rejection budget must lie between 0 and 1, not {false_reject}. For 5%, give 0.05."
+        )
+
+
+def check_coverage(coverage: float) -> None:
+    if not 0 <= coverage < 1:
+        raise InscopeError(
+            f"The coverage must be at least 0 and below 1, not {coverage}. For 98%, give 0.98; never to ask, 0."
         )
 
 

@@ -50,6 +50,8 @@ def predict(
 
 def describe(prediction: inscope.Prediction, threshold: float) -> str:
     decision = prediction.intent if prediction.in_scope else f"out of scope ({prediction.reason})"
+    if prediction.did_you_mean:
+        decision = f"did you mean {' or '.join(prediction.did_you_mean)}?"
     echo = prediction.text if len(prediction.text) <= LONGEST_ECHO else prediction.text[:LONGEST_ECHO] + "..."
     lines = [f"{echo} -> {decision}"]
     if prediction.candidates:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from inscope.features import Features, log_softmax
+from inscope.features import Features, Floats, log_softmax
 from inscope.runtime.prediction import Candidate, Neighbour, Prediction, Reason
 from inscope.runtime.saved import Parts
 from inscope.runtime.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
@@ -12,7 +12,7 @@ from inscope.scorers.bank import highest
 
 
 def answer(parts: Parts, texts: Sequence[str], top: int) -> list[Prediction]:
-    screened = [_screen(parts.encoder.tokenizer, text) for text in texts]
+    screened = [screen(parts.encoder.tokenizer, text) for text in texts]
     readable = {place: tokens for place, tokens in enumerate(screened) if isinstance(tokens, list)}
     scored: Iterator[Prediction] = iter(())
     if readable:
@@ -26,7 +26,7 @@ def answer(parts: Parts, texts: Sequence[str], top: int) -> list[Prediction]:
     ]
 
 
-def _screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
+def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
     """The text's tokens, or why there is nothing to score."""
     if not isinstance(text, str):
         raise TypeError(f"A text must be a str, not {type(text).__name__}: {text!r}")
@@ -43,8 +43,8 @@ def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Ite
     remaining = iter(texts)
     for scores, matches in index.judge(features):
         confidences = np.exp(log_softmax(scores.intents / parts.calibration.temperature))
-        for score, confidence, similarity in zip(
-            scores.in_scope.tolist(), confidences, matches.similarities, strict=True
+        for score, intent_scores, confidence, similarity in zip(
+            scores.in_scope.tolist(), scores.intents, confidences, matches.similarities, strict=True
         ):
             candidates = [Candidate(index.labels[i], float(confidence[i])) for i in highest(confidence, top)]
             rows = highest(similarity, top)
@@ -58,4 +58,13 @@ def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Ite
             if score < threshold:
                 reason = "out_of_scope_example" if rows[0] >= index.bank.starts[-1] else "low_score"
             intent = None if reason else candidates[0].intent
-            yield Prediction(next(remaining), intent, reason is None, score, reason, candidates, nearest)
+            choices = [] if reason else _choices(index.labels, intent_scores, parts.calibration.margin)
+            yield Prediction(next(remaining), intent, not reason, score, reason, candidates, nearest, choices)
+
+
+def _choices(labels: list[str], intent_scores: Floats, margin: float | None) -> list[str]:
+    """The intents to ask between. None where only one is plausible, or the model never asks."""
+    if margin is None:
+        return []
+    plausible = int(np.sum(intent_scores.max() - intent_scores <= margin))
+    return [labels[i] for i in highest(intent_scores, plausible)] if plausible > 1 else []

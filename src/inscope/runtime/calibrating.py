@@ -39,11 +39,18 @@ def stand_ins(examples: Iterable[Example]) -> list[Example]:
 
 
 def calibration_of(
-    index: Index, examples: Sequence[Example], features: Features, source: Source, false_reject: float
+    index: Index,
+    examples: Sequence[Example],
+    features: Features,
+    source: Source,
+    false_reject: float,
+    coverage: float = 0,
 ) -> Calibration:
     scores = index.score(features)
     numbers = {intent: number for number, intent in enumerate(index.intents)}
     labels = np.array([numbers[example.intent] for example in examples])
-    calibration = Calibration(scores.in_scope, source, false_reject, fit_temperature(scores.intents, labels))
+    margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
+    temperature = fit_temperature(scores.intents, labels)
+    calibration = Calibration(scores.in_scope, margins, source, false_reject, temperature, coverage)
     calibration.warn_if_unbounded()
     return calibration

@@ -7,12 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from inscope.calibration import check_budget
+from inscope.calibration import check_budget, check_coverage
 from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
 from inscope.runtime import saved
-from inscope.runtime.answering import answer
+from inscope.runtime.answering import answer, screen
 from inscope.runtime.calibrating import calibration_of, unseen_in_scope
+from inscope.runtime.editing import Change, with_examples, without_intents
 from inscope.runtime.encoder import TEXTS_AT_ONCE
 from inscope.runtime.prediction import Prediction
 
@@ -20,7 +21,7 @@ from inscope.runtime.prediction import Prediction
 class Classifier:
     """Names a message's intent, or rejects it. Made by `inscope.train` and `inscope.load`.
 
-    Threads may share one: its parts never change, and `calibrate` swaps them all in one assignment.
+    Threads may share one: its parts never change, and each edit swaps them all in one assignment.
     """
 
     def __init__(self, parts: saved.Parts) -> None:
@@ -58,20 +59,46 @@ class Classifier:
         labels: Iterable[object] | None = None,
         *,
         false_reject: float | None = None,
+        coverage: float | None = None,
     ) -> Self:
-        """Move this model's threshold: to a new budget, onto labelled traffic, or both."""
+        """Move this model's threshold: to a new budget, onto labelled traffic, or both.
+
+        With a `coverage` above 0, predictions list the plausible intents in `did_you_mean` where there are
+        several: enough of them that this share of accepted genuine messages gets the right one.
+        """
         parts = self._parts
         budget = parts.calibration.false_reject if false_reject is None else false_reject
+        coverage = parts.calibration.coverage if coverage is None else coverage
         check_budget(budget)
+        check_coverage(coverage)
         if data is None:
-            calibration = replace(parts.calibration, false_reject=budget)
+            calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
             calibration.warn_if_unbounded()
         else:
-            examples = unseen_in_scope(as_dataset(data, labels), self.intents, self.texts)
+            # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
+            scorable = (
+                row
+                for row in as_dataset(data, labels)
+                if isinstance(screen(parts.encoder.tokenizer, row.text), list)
+            )
+            examples = unseen_in_scope(scorable, self.intents, self.texts)
             features = parts.encoder.encode([example.text for example in examples])
-            calibration = calibration_of(parts.index, examples, features, "traffic", budget)
+            calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
         self._parts = replace(parts, calibration=calibration)
         return self
+
+    def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
+        """Take in examples, whole intents or out-of-scope examples, without training.
+
+        A text that the model holds under another label moves to the new one.
+        """
+        self._parts, change = with_examples(self._parts, as_dataset(data, labels))
+        return change
+
+    def remove(self, *intents: str) -> Change:
+        """Forget these intents, or out-of-scope labels, and their examples."""
+        self._parts, change = without_intents(self._parts, intents)
+        return change
 
     def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:
         """Write the model to a folder, atomically. With `texts=False` the examples' texts stay out of it."""
@@ -91,6 +118,7 @@ class Classifier:
             "threshold": calibration.threshold,
             "false_reject": calibration.false_reject,
             "false_reject_bound": calibration.bound,
+            "coverage": calibration.coverage,
             "calibrated_on": calibration.source,
             "calibration_rows": len(calibration.scores),
         }

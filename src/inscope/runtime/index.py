@@ -42,6 +42,14 @@ class Index:
     def intents(self) -> list[str]:
         return self.labels[: self.bank.intents]
 
+    def examples(self) -> list[Example]:
+        """The bank's rows. Their texts are empty in a model saved without them."""
+        texts = self.texts or [""] * len(self.bank.labels)
+        return [
+            Example(text, self.labels[label], label >= self.bank.intents)
+            for text, label in zip(texts, self.bank.labels.tolist(), strict=True)
+        ]
+
     def judge(self, features: Features) -> Iterator[tuple[Scores, Matches]]:
         """Score the texts a block at a time, so that no all-pairs matrix is ever held."""
         size = max(1, SIMILARITIES_AT_ONCE // len(self.bank.labels))

@@ -1,6 +1,6 @@
 """A model's answer."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 Reason = Literal["low_score", "out_of_scope_example", "blank", "unreadable", "too_long"]
@@ -28,6 +28,9 @@ class Prediction:
     reason: Reason | None  # why it was rejected
     candidates: list[Candidate]
     nearest: list[Neighbour]
+    did_you_mean: list[str] = field(
+        default_factory=list
+    )  # the plausible intents, best first, where several are
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -23,12 +23,14 @@ FITTED = "scorer."
 
 
 class Origin(BaseModel):
-    """How a model was made. A record only: nothing at run time depends on it."""
+    """How a model was made. A record only: no answer depends on it."""
 
     recipe: str
     settings: dict[str, Any]
     seed: int
     versions: dict[str, str]
+    added_intents: list[str] = []  # since training, so the encoder was not tuned on them
+    added_examples: int = 0  # likewise; in scope only
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class _Manifest(BaseModel):
     threshold: float
     false_reject: float = Field(gt=0, lt=1)
     calibrated_on: Source
+    calibration_stale: bool
+    coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
     origin: Origin
 
@@ -61,6 +65,8 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         threshold=calibration.threshold,
         false_reject=calibration.false_reject,
         calibrated_on=calibration.source,
+        calibration_stale=calibration.stale,
+        coverage=calibration.coverage,
         temperature=calibration.temperature,
         origin=parts.origin,
     )
@@ -68,6 +74,7 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         "bank.vectors": index.bank.vectors.astype(np.int8),
         "bank.labels": index.bank.labels,
         "calibration.scores": calibration.scores,
+        "calibration.margins": calibration.margins,
         **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
     }
     files = {
@@ -105,7 +112,13 @@ def load(path: Path, threads: int | None) -> Parts:
         },
     )
     calibration = Calibration(
-        arrays["calibration.scores"], manifest.calibrated_on, manifest.false_reject, manifest.temperature
+        scores=arrays["calibration.scores"],
+        margins=arrays["calibration.margins"],
+        source=manifest.calibrated_on,
+        false_reject=manifest.false_reject,
+        temperature=manifest.temperature,
+        coverage=manifest.coverage,
+        stale=manifest.calibration_stale,
     )
     if len(index.labels) != index.bank.labels[-1] + 1:
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
