@@ -13,6 +13,7 @@ from inscope.cli.evaluate import evaluate
 from inscope.cli.output import note
 from inscope.cli.paraphrase import paraphrase
 from inscope.cli.predict import predict
+from inscope.cli.serve import serve
 from inscope.cli.train import calibrate, train
 from inscope.errors import InscopeError, InscopeWarning
 
@@ -27,6 +28,7 @@ app.command()(evaluate)
 app.command()(calibrate)
 app.command()(check)
 app.command()(convert)
+app.command()(serve)
 app.command()(paraphrase)
 app.add_typer(bench, name="bench")
 

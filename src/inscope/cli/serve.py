@@ -1,0 +1,39 @@
+"""`inscope serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inscope.cli.options import Model
+from inscope.errors import InscopeError
+from inscope.runtime.encoder import usable_cores
+
+
+def serve(
+    model: Model,
+    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 for any free one.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes, each with its own copy of the model.")] = 1,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Threads that run the model, in each worker.", show_default="cores / workers"
+        ),
+    ] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Append each decision, with its message, as JSON Lines."),
+    ] = None,
+) -> None:
+    """Answer over HTTP, also as a Rasa NLU server. Set INSCOPE_TOKEN to require a token."""
+    try:
+        from inscope.server import running
+        from inscope.server.settings import Settings
+    except ModuleNotFoundError as error:
+        raise InscopeError(
+            f"Serving needs {error.name}, which is not installed. In inscope's folder, run: pip install '.[serve]'"
+        ) from error
+
+    settings = Settings(model=model, threads=threads or max(1, usable_cores() // workers), log=log)
+    running.serve(settings, host, port, workers)

@@ -1,0 +1,32 @@
+"""The application that one worker serves."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from inscope.server.access import SCHEMES, Guard
+from inscope.server.monitoring import timed
+from inscope.server.page import add_page
+from inscope.server.rasa.routes import add_rasa_routes
+from inscope.server.routes import add_routes
+from inscope.server.service import Service
+from inscope.server.settings import Settings
+
+
+def create_app(settings: Settings, token: str = "") -> FastAPI:
+    service, guard = Service(settings), Guard(token)
+    app = FastAPI(
+        title="inscope",
+        summary="Name what a user wants, or say that the message is out of scope.",
+        version=version("inscope"),
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        telemetry={"tracing": False},  # a span would record `?token=`
+        lifespan=lambda _: service.running(),
+    )
+    app.add_middleware(timed, metrics=service.metrics)
+    add_routes(app, service, guard)
+    add_rasa_routes(app, service, guard)
+    add_page(app)
+    app.openapi()["components"]["securitySchemes"] = SCHEMES  # FastAPI keeps the document that it returns
+    return app

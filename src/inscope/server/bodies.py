@@ -1,0 +1,79 @@
+"""JSON in and out.
+
+FastAPI's own parsing would refuse `curl -d` for its content type, echo a body's token in a 422, and fail on
+half of an emoji, which is valid JSON and which chat clients send when they cut a text short.
+"""
+
+import json
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request, Response
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+
+from inscope.server.settings import MOST_BODY_BYTES, MOST_WAITING
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+REFUSALS = {
+    401: "The token is missing or wrong.",
+    413: f"The body is over {MOST_BODY_BYTES:,} bytes.",
+    422: "The body is not JSON of the right shape.",
+    503: f"Over {MOST_WAITING:,} texts would be waiting.",
+}
+
+
+def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI description of these statuses."""
+    return {status: {"model": Refusal, "description": REFUSALS[status]} for status in statuses}
+
+
+def takes(schema: dict[str, Any]) -> dict[str, Any]:
+    """The OpenAPI description of a body."""
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def read_object(request: Request) -> dict[str, Any]:
+    try:
+        fields = json.loads(await _read_bytes(request))
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(422, f"The body is not JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise HTTPException(422, 'The body must be a JSON object, such as {"text": "hello"}.')
+    return fields
+
+
+def validated(shape: type[Body], fields: dict[str, Any]) -> Body:
+    try:
+        return shape.model_validate(fields, strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise HTTPException(422, f"Field {place!r:.80}: {fault['msg']}.") from None
+
+
+def as_json(value: object) -> Response:
+    """Written as the command line writes it."""
+    return Response(json.dumps(value, allow_nan=False), media_type="application/json")
+
+
+async def _read_bytes(request: Request) -> bytearray:
+    _check_size(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _check_size(len(body))
+    except ClientDisconnect:
+        raise HTTPException(422, "The body was cut short.") from None
+    return body
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BODY_BYTES:
+        raise HTTPException(413, f"{REFUSALS[413]} Send fewer texts at a time.")

@@ -1,0 +1,40 @@
+"""The log of decisions, as JSON Lines."""
+
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from inscope.errors import InscopeError
+from inscope.runtime.prediction import Prediction
+from inscope.server.settings import logger
+
+OWNER_ONLY = 0o600  # messages are personal data
+
+
+class DecisionLog:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._failing = False
+        try:
+            self._write(b"")
+        except OSError as error:
+            raise InscopeError(f"Cannot write the log {path}: {error.strerror}.") from error
+
+    def append(self, predictions: list[Prediction], model_id: str) -> None:
+        """A log that cannot be written costs its lines and one warning, never an answer."""
+        context = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "model_id": model_id}
+        lines = "".join(json.dumps(prediction.to_dict() | context) + "\n" for prediction in predictions)
+        try:
+            self._write(lines.encode())
+        except OSError as error:
+            if not self._failing:
+                logger.warning("Decisions are not being logged. %s: %s.", self._path, error.strerror)
+            self._failing = True
+        else:
+            self._failing = False
+
+    def _write(self, lines: bytes) -> None:
+        # One append keeps workers' lines apart, and opening each time lets the file be rotated by renaming.
+        with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, OWNER_ONLY)) as file:
+            file.write(lines)

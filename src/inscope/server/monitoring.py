@@ -1,0 +1,75 @@
+"""Prometheus metrics. No label ever holds what a client sent."""
+
+import os
+import time
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from inscope.runtime.prediction import Prediction, Reason
+from inscope.server.reloading import Outcome
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where several workers pool their figures
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+SCORES = tuple(step / 20 for step in range(21))
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self.latency = Histogram(
+            "inscope_request_seconds",
+            "Time to answer.",
+            ["route", "status"],
+            buckets=SECONDS,
+            registry=registry,
+        )
+        self._scores = Histogram("inscope_score", "In-scope scores.", buckets=SCORES, registry=registry)
+        self._decisions = Counter(
+            "inscope_decisions", "Texts accepted, or rejected and why.", ["decision"], registry=registry
+        )
+        self._reloads = Counter("inscope_reloads", "New models found.", ["outcome"], registry=registry)
+        # A series must exist at zero for its first event to show as an increase.
+        for decision in ("in_scope", *get_args(Reason)):
+            self._decisions.labels(decision)
+        for outcome in get_args(Outcome):
+            self._reloads.labels(outcome)
+
+    def count_decisions(self, predictions: list[Prediction]) -> None:
+        for prediction in predictions:
+            self._decisions.labels(prediction.reason or "in_scope").inc()
+            if prediction.candidates:  # the others were never scored
+                self._scores.observe(prediction.score)
+
+    def count_reload(self, outcome: Outcome) -> None:
+        self._reloads.labels(outcome).inc()
+
+    def exposition(self) -> bytes:
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self._registry)
+        pooled = CollectorRegistry()
+        MultiProcessCollector(pooled)
+        return generate_latest(pooled)
+
+
+def timed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
+    """Middleware that observes each request's latency."""
+
+    async def timed_app(scope: Scope, receive: Receive, send: Send) -> None:
+        start, status = time.perf_counter(), 500
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await app(scope, receive, noting_status)
+        finally:
+            if scope["type"] == "http":
+                route = getattr(scope.get("route"), "path", "other")
+                metrics.latency.labels(route, status).observe(time.perf_counter() - start)
+
+    return timed_app

@@ -1,0 +1,76 @@
+"""inscope's own API."""
+
+import asyncio
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, ConfigDict, Field
+
+from inscope.runtime.prediction import Prediction
+from inscope.server.access import Guard
+from inscope.server.bodies import REFUSALS, as_json, read_object, refusals, takes, validated
+from inscope.server.service import Service
+from inscope.server.settings import MOST_TEXTS, MOST_TOP
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    top: int = Field(default=3, ge=1, le=MOST_TOP, description="How many candidates and nearest examples.")
+
+
+class OneText(Question):
+    text: str = Field(examples=["where is my order"])
+
+
+class ManyTexts(Question):
+    texts: list[str] = Field(max_length=MOST_TEXTS, fail_fast=True)
+
+
+def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
+    questions = {"oneOf": [OneText.model_json_schema(), ManyTexts.model_json_schema()]}
+
+    @app.post(
+        "/predict",
+        response_model=Prediction | list[Prediction],
+        responses=refusals(*REFUSALS),
+        openapi_extra=takes(questions) | guard.openapi,
+    )
+    async def predict(request: Request) -> Response:
+        """Name each message's intent, or reject it. `text` gives one prediction, `texts` a list."""
+        guard.check(request)
+        fields = await read_object(request)
+        if ("text" in fields) == ("texts" in fields):
+            raise HTTPException(422, 'Give either "text", a string, or "texts", a list of strings.')
+        if "text" in fields:
+            one = validated(OneText, fields)
+            [prediction] = await service.batcher.predict([one.text], one.top)
+            return as_json(prediction.to_dict())
+        many = validated(ManyTexts, fields)
+        predictions = await service.batcher.predict(many.texts, many.top)
+        return await asyncio.to_thread(lambda: as_json([each.to_dict() for each in predictions]))
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once a model is loaded. Needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/model", response_model=dict[str, Any], responses=refusals(401), openapi_extra=guard.openapi)
+    async def model(request: Request) -> Response:
+        """The model being served: what it knows, and how its threshold was set."""
+        guard.check(request)
+        model_id, classifier = service.model.current
+        state = {"intent_names": classifier.intents, "reload_error": service.model.error}
+        return as_json({"model_id": model_id, **classifier.summary(), **state})
+
+    @app.get(
+        "/metrics",
+        response_class=Response,
+        responses={200: {"content": {"text/plain": {}}}, **refusals(401)},
+        openapi_extra=guard.openapi,
+    )
+    def metrics(request: Request) -> Response:
+        """Latency, decisions, scores and reloads of all workers, for Prometheus."""
+        guard.check(request)
+        return Response(service.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

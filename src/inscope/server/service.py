@@ -1,0 +1,37 @@
+"""What stands behind the routes of one worker."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from inscope.runtime.prediction import Prediction
+from inscope.server.batching import Batcher
+from inscope.server.decisions import DecisionLog
+from inscope.server.monitoring import Metrics
+from inscope.server.reloading import WatchedModel
+from inscope.server.settings import Settings
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.metrics = Metrics()
+        self.model = WatchedModel(settings.model, self.metrics.count_reload)
+        self.batcher = Batcher(self._answer, settings.threads)
+        self._log = DecisionLog(settings.log) if settings.log else None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self.batcher.run()), group.create_task(self.model.watch())]
+            yield
+            for task in tasks:
+                task.cancel()
+
+    def _answer(self, texts: list[str], top: int) -> list[Prediction]:
+        """Runs on the Batcher's threads, so neither the model nor the disk holds up the event loop."""
+        model = self.model.current
+        predictions = model.classifier.predict_many(texts, top=top)
+        self.metrics.count_decisions(predictions)
+        if self._log:
+            self._log.append(predictions, model.id)
+        return predictions

@@ -1,0 +1,90 @@
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+import inscope
+from inscope.server import reloading
+from inscope.server.app import create_app
+from inscope.server.settings import Settings
+
+PATIENCE = 60  # seconds before a test gives up; none takes this long unless it fails
+
+
+@pytest.fixture
+def connect(folder, monkeypatch):
+    """Start the application in this process, by default on `folder`, and return its client."""
+    monkeypatch.setattr(reloading, "SECONDS_BETWEEN_LOOKS", 0.01)
+    with ExitStack() as stack:
+
+        def start(model=folder, token="", **settings):
+            return stack.enter_context(TestClient(create_app(Settings(model=model, **settings), token)))
+
+        yield start
+
+
+@pytest.fixture
+def client(connect):
+    return connect()
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Wait for a condition to give something true, and return that."""
+
+    def wait(condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return result
+
+    return wait
+
+
+@pytest.fixture(scope="module")
+def launch(tmp_path_factory, eventually):
+    """Run `inscope serve` on a free port of loopback. The process gets a `url` and an `output()`."""
+    processes = []
+
+    def start(model, *options, token="", workers=1):
+        output = tmp_path_factory.mktemp("server") / "output"
+        command = [
+            sys.executable,
+            "-m",
+            "inscope",
+            "serve",
+            model,
+            "--port",
+            0,
+            "--workers",
+            workers,
+            *options,
+        ]
+        variables = {"INSCOPE_TOKEN": token, "PYTHONPATH": str(Path(inscope.__file__).parents[1])}
+        with output.open("w") as file:
+            process = subprocess.Popen(
+                map(str, command), stdout=file, stderr=file, env=os.environ | variables
+            )
+        processes.append(process)
+        process.output = output.read_text
+
+        def address():
+            text = process.output()
+            assert process.poll() is None, text
+            return text.count("startup complete") == workers and re.search(r"http://127\.0\.0\.1:\d+", text)
+
+        process.url = eventually(address)[0]
+        return process
+
+    yield start
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.wait(PATIENCE)

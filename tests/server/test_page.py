@@ -1,0 +1,102 @@
+"""The page, in the Chromium on PATH."""
+
+import shutil
+
+import pytest
+import tiny
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+MARKUP = "<img src=x onerror=alert(1)>"
+LABEL = "<b>card</b>"
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def marked_up(encoder, tmp_path_factory):
+    """A model whose labels and examples hold HTML."""
+    rows = [(text, LABEL if intent == "card" else intent) for text, intent in tiny.TRAIN]
+    model = tiny.train(encoder, [*rows, (MARKUP, LABEL)])
+    model.save(folder := tmp_path_factory.mktemp("marked-up"))
+    return model, folder
+
+
+@pytest.fixture(scope="module")
+def url(launch, marked_up):
+    return launch(marked_up[1]).url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 320, "height": 640}) as context:
+        expect.set_options(timeout=30_000)
+        yield context.new_page()
+
+
+def classify(page, text):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("#echo")).to_have_text(text)
+
+
+def test_a_decision_and_its_evidence_by_keyboard_alone(page, url, marked_up):
+    model, requests, complaints = marked_up[0], [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(url)
+    expect(page.get_by_label("Message")).to_be_focused()
+    page.keyboard.type("so the weather")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+
+    prediction = model.predict("so the weather")
+    expect(page.locator("#decision")).to_have_text("weather")
+    figures = f"Score {prediction.score:.3f} against a threshold of {model.threshold:.3f}"
+    expect(page.locator("#figures")).to_have_text(figures)
+    expect(page.locator("#candidates bdi")).to_have_text([each.intent for each in prediction.candidates])
+    expect(page.locator("#nearest bdi")).to_have_text([each.text for each in prediction.nearest])
+    assert set(requests) == {f"{url}/", f"{url}/model", f"{url}/predict"}
+    assert complaints == []
+
+
+def test_rejections_say_why_and_fit_a_phone(page, url):
+    page.goto(url)
+    classify(page, "zq" * 45)
+    expect(page.locator("#decision")).to_have_text("Out of scope")
+    expect(page.locator("#explanation")).to_have_text("The score is below the threshold.")
+    assert page.locator("html").evaluate("html => html.scrollWidth") == 320
+    classify(page, "")
+    expect(page.locator("#explanation")).to_have_text("The message is blank.")
+    expect(page.locator("#evidence")).to_be_hidden()
+
+
+def test_messages_labels_and_examples_stay_text(page, url):
+    page.goto(url)
+    classify(page, MARKUP)
+    expect(page.locator("#decision")).to_have_text(LABEL)
+    expect(page.locator("#nearest bdi").first).to_have_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+
+
+def test_it_asks_for_the_token_and_says_when_the_server_is_gone(page, launch, trained):
+    server = launch(trained, token="s3cret")
+    page.goto(server.url)
+    expect(page.get_by_role("alert")).to_have_text("This server needs its token.")
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_have_text("That token is wrong.")
+    page.get_by_label("Token").fill("s3cret")
+    classify(page, "help with my lost card")
+    expect(page.locator("#decision")).to_have_text("card")
+
+    server.terminate()
+    server.wait(60)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("The server did not answer.")
+    expect(page.locator("#verdict")).to_be_hidden()
