@@ -1,0 +1,117 @@
+"""Hold a conversation with a real Rasa server that delegates its NLU to `inscope serve`.
+
+    python examples/rasa/check.py PATH/TO/bin/rasa [--record tests/server/rasa_exchanges.jsonl]
+
+docs/rasa.md says how to install Rasa. Everything runs on loopback, with Rasa's telemetry off.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import inscope
+
+BOT = Path(__file__).resolve().parent
+TOKEN = secrets.token_hex()
+ENVIRONMENT = os.environ | {"INSCOPE_TOKEN": TOKEN, "RASA_TELEMETRY_ENABLED": "false"}
+CONVERSATION = [
+    ("hello, good evening", ["Hello from the coffee cart."]),
+    ("may I have a cappuccino", ["Which size?"]),
+    ('/choose_size{"size": "large"}', ["One large coffee is on its way."]),
+    ("until what time are you open", ["We are open from seven to three."]),
+    ("is paying by card all right", ["We take cards and cash."]),
+    ("is it going to rain today", ["I only know about coffee."]),
+    ("explain the theory of plate tectonics", ["Sorry, I did not get that."]),
+    ("/restart", []),
+    ("/greet@0.8", ["Hello from the coffee cart."]),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rasa", type=Path, help="the rasa command, in an environment of its own")
+    parser.add_argument("--record", type=Path, help="keep what Rasa and inscope said to each other")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        model = inscope.train(BOT / "data" / "nlu.yml", recipe="instant", false_reject=0.15)
+        model.save(work / "nlu")
+        nlu = start(stack, [sys.executable, "-m", "inscope", "serve", work / "nlu"])
+        exchanges = []
+        if options.record:
+            nlu = relay(nlu, exchanges)
+        bot = start_rasa(stack, options.rasa.absolute(), nlu, work)
+        for text, expected in CONVERSATION:
+            replies = post(f"{bot}/webhooks/rest/webhook", {"sender": "customer", "message": text})
+            said = [reply["text"] for reply in replies]
+            print(f"{text} -> {said}")
+            if said != expected:
+                sys.exit(f"Failed: expected {expected}")
+    if options.record:
+        for exchange in exchanges:
+            exchange["request"]["token"] = "TOKEN"
+            prediction = model.predict(exchange["request"]["text"], top=10)
+            exchange["model"] = {"threshold": model.threshold, "prediction": prediction.to_dict()}
+        options.record.write_text("".join(json.dumps(exchange) + "\n" for exchange in exchanges))
+    print("Passed.")
+
+
+def start_rasa(stack, rasa, nlu, work):
+    (work / "endpoints.yml").write_text(f"nlu:\n  url: {nlu}\n  token: ${{INSCOPE_TOKEN}}\n")
+    (work / "credentials.yml").write_text("rest:\n")
+    sources = ["--config", BOT / "config.yml", "--domain", BOT / "domain.yml", "--stories", BOT / "data"]
+    subprocess.run([rasa, "train", "core", *sources], cwd=work, env=ENVIRONMENT, check=True)
+    return start(stack, [rasa, "run", "--interface", "127.0.0.1"], cwd=work)
+
+
+def start(stack, command, cwd=None):
+    """Run a server until the stack closes, and give its address once it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    process = stack.enter_context(subprocess.Popen([*command, "--port", str(port)], cwd=cwd, env=ENVIRONMENT))
+    stack.callback(process.terminate)
+    url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 300
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), urlopen(url, timeout=60):
+            return url
+        time.sleep(0.5)
+    sys.exit(f"Failed: {command[0]} did not start.")
+
+
+def post(url, body):
+    request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    with urlopen(request, timeout=60) as response:
+        return json.load(response)
+
+
+def relay(target, exchanges):
+    """Stand between Rasa and inscope, note each exchange, and give the address to send Rasa to."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            response = post(target + self.path, request)
+            exchanges.append({"path": self.path, "request": request, "response": response})
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(response).encode())
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
+
+
+if __name__ == "__main__":
+    main()
