@@ -1,0 +1,75 @@
+"""Measure a scenario as a user would: `inscope train`, then `evaluate` and `predict` on the saved model.
+
+    python benchmarks/saved_model.py hint3-curekart --seeds 0 1 2 [--data-dir DIR] [TRAIN OPTIONS]
+
+Prints one JSON object a seed. Needs a Unix, for the training process's peak memory.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import inscope
+from inscope.bench import scenarios
+from inscope.data.writers import write
+
+COMMAND = [sys.executable, "-m", "inscope"]
+ASKED_ALONE = 500
+
+
+def train(*arguments: object) -> dict[str, float]:
+    started = time.perf_counter()
+    process = subprocess.Popen([*COMMAND, "train", *map(str, arguments)], stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("Training failed.")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"train_seconds": round(time.perf_counter() - started, 1), "train_mb": round(peak_bytes / 1e6)}
+
+
+def json_lines(*arguments: object) -> list[dict]:
+    output = subprocess.check_output([*COMMAND, *map(str, arguments), "--json"])
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def alone_against_batched(folder: Path, test: Path) -> dict[str, float]:
+    model = inscope.load(folder)
+    batched = json_lines("predict", folder, "--input", test)
+    seconds, drifts, changed = [], [], 0
+    for together in batched[:: max(1, len(batched) // ASKED_ALONE)]:
+        started = time.perf_counter()
+        alone = model.predict(together["text"])
+        seconds.append(time.perf_counter() - started)
+        drifts.append(abs(alone.score - together["score"]))
+        changed += alone.intent != together["intent"]
+    median = round(1000 * statistics.median(seconds), 2)
+    return {"median_ms_alone": median, "largest_batch_drift": max(drifts), "intents_changed_by_batch": changed}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False)
+    parser.add_argument("scenario")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--data-dir", type=Path)
+    arguments, options = parser.parse_known_args()
+    for seed in arguments.seeds:
+        splits = scenarios.load(arguments.scenario, arguments.data_dir, seed)
+        with tempfile.TemporaryDirectory() as scratch:
+            data, test, model = (Path(scratch, name) for name in ("train.csv", "test.csv", "model"))
+            write(splits.train, data)
+            write(splits.test, test)
+            cost = train(data, "-o", model, "--seed", seed, *options)
+            [figures] = json_lines("evaluate", model, test)
+            size = round(sum(file.stat().st_size for file in model.iterdir()) / 1e6, 1)
+            row = {"scenario": arguments.scenario, "seed": seed, **figures, **cost, "model_mb": size}
+            print(json.dumps(row | alone_against_batched(model, test)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
