@@ -27,9 +27,7 @@ class Calibration:
 
     @property
     def rank(self) -> int:
-        """With the k-th lowest of n scores as threshold, a new one falls below with chance ≤ k / (n + 1)."""
-        allowed = math.floor(self.false_reject * (len(self.scores) + 1) + ROUNDING)
-        return min(max(1, allowed), len(self.scores))
+        return threshold_rank(len(self.scores), self.false_reject)
 
     @cached_property
     def threshold(self) -> float:
@@ -76,6 +74,11 @@ class Calibration:
                 f"{100 * self.coverage:g}% coverage needs {needed:,} accepted calibration rows. With {accepted:,}, "
                 f"expect {accepted / (accepted + 1):.1%}. Calibrate on more labelled messages."
             )
+
+
+def threshold_rank(rows: int, false_reject: float) -> int:
+    """With the k-th lowest of n scores as threshold, a new one falls below with chance ≤ k / (n + 1)."""
+    return min(max(1, math.floor(false_reject * (rows + 1) + ROUNDING)), rows)
 
 
 def rows_needed(false_reject: float, at_least: int = 0) -> int:

@@ -1,0 +1,1 @@
+"""Results → HTML. Nothing is computed here."""

@@ -1,0 +1,57 @@
+"""The evaluation report: one HTML file that loads nothing else."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from inscope.errors import InscopeError, listing
+from inscope.review.diagnosis import Diagnosis
+from inscope.review.evaluation import MEANINGS, Evaluation
+
+
+def render(
+    evaluation: Evaluation, diagnosis: Diagnosis, model: str, data: str, command: Callable[[float], str]
+) -> str:
+    """`model` and `data` are names to show; `command` gives the one that calibrates to a budget."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": lambda value: "n/a" if value is None else f"{value:.1%}",
+        "number": "{:,}".format,
+        "listing": listing,
+    }
+    script = files(__package__).joinpath("assets/report.js").read_text(encoding="utf-8")
+    return environment.get_template("report.html").render(
+        **vars(diagnosis),
+        evaluation=evaluation,
+        meanings=MEANINGS,
+        model=model,
+        data=data,
+        command=command,
+        script=script,
+        # Should escaping ever fail, the browser still runs no script but this one.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def write(page: str, path: Path) -> None:
+    """A failure leaves any earlier report whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(page.encode(errors="replace"))
+        partial.replace(path)
+    except OSError as error:
+        raise InscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
