@@ -3,25 +3,31 @@
 The names here are the public interface. The modules behind them may change.
 """
 
-from inscope.api import evaluate, load, train
+from inscope.api import audit, discover, evaluate, load, train
 from inscope.data import Dataset, Example, read
 from inscope.errors import InscopeError, InscopeWarning
+from inscope.review.audit import Audit
+from inscope.review.discovery import Discovery
 from inscope.review.evaluation import Evaluation
 from inscope.runtime.classifier import Classifier
 from inscope.runtime.editing import Change
 from inscope.runtime.prediction import Candidate, Neighbour, Prediction
 
 __all__ = [
+    "Audit",
     "Candidate",
     "Change",
     "Classifier",
     "Dataset",
+    "Discovery",
     "Evaluation",
     "Example",
     "InscopeError",
     "InscopeWarning",
     "Neighbour",
     "Prediction",
+    "audit",
+    "discover",
     "evaluate",
     "load",
     "read",

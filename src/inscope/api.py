@@ -1,17 +1,25 @@
-"""train, load and evaluate: the Python interface, which the command line calls too."""
+"""train, load, evaluate, audit and discover: the Python interface, which the command line calls too."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from inscope.calibration import check_budget
-from inscope.data import Data, as_dataset, text_key
+from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
 from inscope.data.checks import warn_about
+from inscope.data.splits import canonical
 from inscope.errors import InscopeError, warn
+from inscope.features import Features
 from inscope.progress import Progress, silent
+from inscope.recipes import Recipe, resolve
+from inscope.review.audit import Audit, audit_of
+from inscope.review.discovery import Discovery, discovery_of
 from inscope.review.evaluation import Evaluation, evaluation_of
+from inscope.review.folds import Folds
 from inscope.runtime import saved
 from inscope.runtime.classifier import Classifier
+from inscope.runtime.prediction import Prediction
+from inscope.scorers import SCORERS
 
 MOST_SEED = 2**32 - 1
 
@@ -42,14 +50,9 @@ def train(
         progress: called with a stage's name, the units done and the units in all.
     """
     from inscope import building  # brings in onnx and the Hub client, which predicting has no use for
-    from inscope.recipes import resolve
 
-    check_budget(false_reject)
-    if not 0 <= seed <= MOST_SEED:
-        raise InscopeError(f"The seed must lie between 0 and {MOST_SEED}, not {seed}.")
     name = building.default_recipe() if recipe is None else recipe
-    overrides = {**(settings or {}), **({} if encoder is None else {"encoder": os.fspath(encoder)})}
-    method = resolve(name, paper, overrides)
+    method = _method(name, paper, encoder, settings, false_reject, seed)
     dataset = as_dataset(data, labels)
     warn_about(dataset)
 
@@ -69,9 +72,77 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classif
 def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = None) -> Evaluation:
     """Measure a model on labelled messages. A label that it does not know counts as out of scope."""
     dataset = as_dataset(data, labels)
+    return evaluation_of(dataset, predict_unseen(model, dataset), model.intents)
+
+
+def predict_unseen(model: Classifier, dataset: Dataset) -> list[Prediction]:
+    """Answer test rows, with a warning if the model holds some of them."""
     seen = set(map(text_key, model.texts))
     if repeated := sum(text_key(text) in seen for text in dataset.texts):
         warn(
             f"The model was trained on {repeated:,} of the {len(dataset):,} test rows, which flatters the figures."
         )
-    return evaluation_of(dataset, model.predict_many(dataset.texts, top=1), model.intents)
+    return model.predict_many(dataset.texts)
+
+
+def audit(
+    data: Data,
+    labels: Iterable[object] | None = None,
+    *,
+    recipe: str = "instant",
+    encoder: str | os.PathLike[str] | None = None,
+    false_reject: float = 0.05,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    progress: Progress | None = None,
+) -> Audit:
+    """Estimate how a model would do from its training data alone, and find doubtful labels.
+
+    The arguments are those of `train`. A recipe that tunes its encoder is trained eight times.
+    """
+    from inscope import building
+
+    method = _method(recipe, False, encoder, settings, false_reject, seed)
+    dataset, report = as_dataset(data, labels), progress or silent
+    warn_about(dataset)
+    examples = canonical(dataset)
+    texts = [example.text for example in examples]
+
+    def encode(trained_on: list[Example]) -> Features:
+        network, scorer = building.tuned(method, trained_on, seed, report), SCORERS[method.scorer]
+        features = building.shipped(method, network, {"embeddings", scorer.reads}, texts).encode(
+            texts, report
+        )
+        scorer.check(method.scorer, features.arrays())
+        return features
+
+    folds = Folds(examples, seed, encode, method.scorer, tunes=bool(method.objectives))
+    return audit_of(dataset, folds, false_reject, report)
+
+
+def discover(
+    model: Classifier,
+    messages: str | os.PathLike[str] | Iterable[str],
+    *,
+    min_size: int = 5,
+    progress: Progress | None = None,
+) -> Discovery:
+    """Cluster the messages that the model rejects. They are texts, or a file: lines, a table, a server's log."""
+    texts = read_texts(messages) if isinstance(messages, str | os.PathLike) else messages
+    return discovery_of(model._parts, texts, min_size, progress or silent)
+
+
+def _method(
+    name: str,
+    paper: bool,
+    encoder: str | os.PathLike[str] | None,
+    settings: Mapping[str, object] | None,
+    false_reject: float,
+    seed: int,
+) -> Recipe:
+    """The recipe to follow, once the arguments are known to be sound."""
+    check_budget(false_reject)
+    if not 0 <= seed <= MOST_SEED:
+        raise InscopeError(f"The seed must lie between 0 and {MOST_SEED}, not {seed}.")
+    overrides = {**(settings or {}), **({} if encoder is None else {"encoder": os.fspath(encoder)})}
+    return resolve(name, paper, overrides)

@@ -1,16 +1,11 @@
 """The page, in the Chromium on PATH."""
 
-import shutil
-
 import pytest
 import tiny
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<img src=x onerror=alert(1)>"
 LABEL = "<b>card</b>"
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
@@ -25,12 +20,6 @@ def marked_up(encoder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def url(launch, marked_up):
     return launch(marked_up[1]).url
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

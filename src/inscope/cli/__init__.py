@@ -6,15 +6,18 @@ import warnings
 
 import typer
 
+from inscope.cli.audit import audit
 from inscope.cli.bench import bench
 from inscope.cli.check import check
 from inscope.cli.convert import convert
+from inscope.cli.discover import discover
+from inscope.cli.editing import add, calibrate, remove
 from inscope.cli.evaluate import evaluate
 from inscope.cli.output import note
 from inscope.cli.paraphrase import paraphrase
 from inscope.cli.predict import predict
 from inscope.cli.serve import serve
-from inscope.cli.train import calibrate, train
+from inscope.cli.train import train
 from inscope.errors import InscopeError, InscopeWarning
 
 app = typer.Typer(
@@ -26,6 +29,10 @@ app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(calibrate)
+app.command()(audit)
+app.command()(discover)
+app.command()(add)
+app.command()(remove)
 app.command()(check)
 app.command()(convert)
 app.command()(serve)

@@ -1,29 +1,29 @@
 """`inscope evaluate`."""
 
+import os
+import shlex
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import inscope
+from inscope.api import predict_unseen
 from inscope.cli.options import Json, Model, Reader, reads_data
-from inscope.cli.output import print_json
-from inscope.errors import counted
+from inscope.cli.output import note, print_json
+from inscope.errors import InscopeError, counted
+from inscope.review.diagnosis import diagnosis_of
+from inscope.review.evaluation import MEANINGS, evaluation_of
+from inscope.review.gate import Limit
 
-MEANINGS = {
-    "accuracy": "in-scope messages whose best candidate is right",
-    "auroc": "chance that an in-scope message outscores an out-of-scope one",
-    "fpr95": "out-of-scope messages let in where 95% of in-scope ones are",
-    "eer": "the error rate where both kinds are equal",
-    "detection_error": "the lowest mean of both error rates",
-    "aupr_in": "average precision of accepting",
-    "aupr_out": "average precision of rejecting",
-    "false_reject": "at the threshold: in-scope messages rejected",
-    "oos_recall": "at the threshold: out-of-scope messages rejected",
-    "open_accuracy": "at the threshold: all messages answered rightly",
-    "macro_f1": "at the threshold: mean F1 of the intents and out of scope",
-    "mcc": "at the threshold: Matthews correlation over the same classes",
-}
+ASKING = ("coverage", "ask_rate", "mean_set_size")
+
+
+def _limits(flag: str, side: str) -> Any:
+    return typer.Option(
+        flag, metavar="FIGURE=VALUE", help=f"Exit with 1 if it is {side} this. Repeat for more."
+    )
 
 
 @reads_data
@@ -33,16 +33,52 @@ def evaluate(
     data: Annotated[
         Path, typer.Argument(metavar="DATA", help="Labelled messages that it was not trained on.")
     ],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a report to this .html file.")
+    ] = None,
+    minima: Annotated[list[str] | None, _limits("--min", "below")] = None,
+    maxima: Annotated[list[str] | None, _limits("--max", "above")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure a model on labelled messages."""
-    evaluation = inscope.evaluate(inscope.load(model), read(data))
+    limits = [Limit.parse("min", pair) for pair in minima or ()]
+    limits += [Limit.parse("max", pair) for pair in maxima or ()]
+    if html and html.suffix.lower() not in (".html", ".htm"):  # `--html test.csv` must not destroy the data
+        raise InscopeError(f"The report's name must end in .html, and {html} does not.")
+    classifier, dataset = inscope.load(model), read(data)
+    predictions = predict_unseen(classifier, dataset)
+    evaluation = evaluation_of(dataset, predictions, classifier.intents)
+
     if as_json:
         print_json(evaluation.to_dict())
-        return
+    else:
+        _print_figures(evaluation, asks=classifier.summary()["coverage"] > 0)
+    if html:
+        from inscope.report import page
+
+        diagnosis = diagnosis_of(dataset, predictions, classifier)
+        command = partial(_calibrate_command, model, data, read)
+        page.write(page.render(evaluation, diagnosis, model.absolute().name, data.name, command), html)
+        note(f"Wrote {html}.")
+    if shortfalls := [shortfall for limit in limits if (shortfall := limit.shortfall(evaluation))]:
+        raise InscopeError(f"The model falls short: {'; '.join(shortfalls)}.")
+
+
+def _print_figures(evaluation: inscope.Evaluation, asks: bool) -> None:
     print(
         f"{counted(evaluation.in_scope_rows, 'message')} in scope, {evaluation.out_of_scope_rows:,} out of scope"
     )
     for name, meaning in MEANINGS.items():
-        value = getattr(evaluation, name)
-        print(f"{name:<16}{'n/a' if value is None else format(value, '.1%'):>7}  {meaning}")
+        if asks or name not in ASKING:
+            print(f"{name:<17}{evaluation.shown(name):>7}  {meaning}")
+
+
+def _calibrate_command(model: Path, data: Path, read: Reader, false_reject: float) -> str:
+    """Quoted for a POSIX shell, and reading the data as this run did."""
+    paths = [f".{os.sep}{path}" if str(path).startswith("-") else str(path) for path in (model, data)]
+    options = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, given in getattr(read, "keywords", {}).items()
+        for value in ([given] if isinstance(given, str) else given or ())
+    ]
+    return shlex.join(["inscope", "calibrate", *paths, *options, "--false-reject", f"{false_reject:g}"])

@@ -1,0 +1,104 @@
+"""`inscope calibrate`, `add` and `remove`: the commands that change a saved model in place."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from filelock import FileLock
+
+import inscope
+from inscope.cli.options import DataPaths, Json, Model, Reader, reads_data
+from inscope.cli.output import print_json, printable
+from inscope.cli.train import BUDGET_HELP, print_summary
+from inscope.errors import counted, listing
+from inscope.runtime.folder import MANIFEST
+
+EDIT_LOCK = ".inscope.edit.lock"
+COVERAGE_HELP = (
+    'Ask "did you mean" so that this share of accepted genuine messages gets its intent. 0 never asks.'
+)
+
+
+@reads_data
+def calibrate(
+    read: Reader,
+    model: Model,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="Labelled traffic. Without it, the stored scores.")
+    ] = None,
+    false_reject: Annotated[float | None, typer.Option(help=BUDGET_HELP, show_default="the model's")] = None,
+    coverage: Annotated[float | None, typer.Option(help=COVERAGE_HELP, show_default="the model's")] = None,
+    as_json: Json = False,
+) -> None:
+    """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
+    with _editing(model) as classifier:
+        classifier.calibrate(read(data) if data else None, false_reject=false_reject, coverage=coverage)
+    print_summary(classifier, model, as_json)
+    if not as_json and (covered := classifier.summary()["coverage"]):
+        print(f'It asks "did you mean" where several intents are plausible, for {100 * covered:g}% coverage.')
+
+
+@reads_data
+def add(read: Reader, model: Model, data: DataPaths, as_json: Json = False) -> None:
+    """Add examples, whole intents or out-of-scope examples to a model, without training."""
+    with _editing(model) as classifier:
+        change = classifier.add(read(*data))
+    _print_change(classifier, change, model, as_json)
+
+
+def remove(
+    model: Model,
+    intents: Annotated[
+        list[str], typer.Argument(metavar="INTENT...", help="Intents or out-of-scope labels.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Remove intents from a model, without training."""
+    with _editing(model) as classifier:
+        change = classifier.remove(*intents)
+    _print_change(classifier, change, model, as_json)
+
+
+@contextmanager
+def _editing(folder: Path) -> Iterator[inscope.Classifier]:
+    """Load, then save if all went well. Edits take turns, or the slower of two would undo the other."""
+    with ExitStack() as held:
+        if (folder / MANIFEST).is_file():  # otherwise `load` says what is wrong
+            held.enter_context(FileLock(folder / EDIT_LOCK))
+        model = inscope.load(folder)
+        yield model
+        model.save(folder)
+
+
+def _print_change(model: inscope.Classifier, change: inscope.Change, folder: Path, as_json: bool) -> None:
+    summary = model.summary()
+    if as_json:
+        print_json({"model": str(folder), **summary, **change.to_dict()})
+        return
+    lines = [
+        f"{verb} {counted(examples, 'example')}"
+        + (f" and {counted(len(intents), 'intent')}: {listing(intents)}." if intents else ".")
+        for verb, examples, intents in (
+            ("Added", change.added_examples, change.added_intents),
+            ("Removed", change.removed_examples, change.removed_intents),
+        )
+        if examples
+    ] or ["The model has all of these examples already."]
+    lines.append(
+        f"Saved {folder}: {counted(summary['intents'], 'intent')}, {counted(summary['examples'], 'example')}, "
+        f"{summary['out_of_scope_examples']:,} out of scope."
+    )
+    lines.append(f"The threshold stays at {model.threshold:.3f}.")
+    if change.recalibrate:
+        lines[-1] += " It was set before the model changed, so the budget may not hold:"
+        lines.append(
+            f"run `inscope calibrate {folder} FILE` on labelled messages that the model does not hold."
+        )
+    elif change.added_examples:
+        lines[-1] += " Scores can only have risen: fewer genuine messages are lost, and more others get in."
+    if change.retrain:
+        lines.append("Retraining is due: over a fifth of the intents or examples came after training.")
+    lines.append("Make the same change in your training data, or the next `inscope train` will undo it.")
+    print(*map(printable, lines), sep="\n")

@@ -1,0 +1,120 @@
+"""The report, in the Chromium on PATH."""
+
+import json
+import shlex
+
+import pytest
+import tiny
+import words
+
+MARKUP = "</q></script><img src=x onerror=alert(1)> {{ 7 * 7 }}"
+LABEL = "<b>billing</b>"
+TEST = [
+    *words.rows(words.KNOWN, "again", "now now"),
+    *words.rows(["weather", "jobs"], "", label="other"),
+    ("parcel courier shipping", "returns"),
+    ("invoice fee charge", "other"),
+    ("zzz", "login"),
+]
+
+
+@pytest.fixture
+def report(browser, cli, tmp_path):
+    """Evaluate a model on rows, and open the report. It must log nothing and fetch nothing."""
+    noise = []
+    with browser.new_context(viewport={"width": 360, "height": 640}) as context:
+
+        def open_report(model, rows):
+            data, file = tiny.write_csv(tmp_path / "it's $(a) test.csv", rows), tmp_path / "report.html"
+            assert cli("evaluate", model, data, "--html", file, "--out-of-scope", "other").code == 0
+            page = context.new_page()
+            for event in ("console", "pageerror", "dialog"):
+                page.on(event, lambda happening: noise.append(happening))
+            page.on("request", lambda request: request.is_navigation_request() or noise.append(request))
+            page.goto(file.as_uri())
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            return page
+
+        yield open_report
+    assert noise == []
+
+
+def test_the_headline_has_counts_and_intervals(report, saved):
+    let_in = report(saved, TEST).locator("#headline .let_in").inner_text()
+    assert let_in == "4.8%\nof out-of-scope messages are let in\n1 of 21\nlikely 0.8% to 22.7%"
+
+
+def test_the_sliders_command_gives_the_figures_shown(report, saved, cli):
+    page = report(saved, [*TEST, words.TRAIN[0]])
+    stop = page.locator("#stops > div:visible")
+    assert "the model's threshold now" in stop.inner_text()
+    page.get_by_label("Threshold").fill("12")
+    threshold, lost, let_in = stop.locator("dd").all_inner_texts()
+    _, *command = shlex.split(stop.locator("pre").inner_text())
+    assert command[3] == "--out-of-scope=other"
+
+    assert f"{json.loads(cli(*command, '--json').out)['threshold']:.3f}" == threshold
+    after = json.loads(cli("evaluate", *command[1:4], "--json").out)
+    assert lost.startswith(f"{after['false_reject']:.1%}") and let_in.startswith(
+        f"{1 - after['oos_recall']:.1%}"
+    )
+
+
+def test_mistakes_can_be_searched_and_name_their_cause(report, saved):
+    page = report(saved, TEST)
+    shown = page.locator("#mistakes li:visible")
+    page.get_by_label("Kind of mistake").select_option("wrong_intent")
+    page.get_by_label("Search").fill("RETURNS courier")
+    [mistake] = shown.all_inner_texts()
+    assert (
+        "Is returns, but got delivery" in mistake
+        and "Nearest example: " in mistake
+        and "in delivery" in mistake
+    )
+    assert "returns taken for delivery" in page.locator("#pairs").inner_text()
+    page.get_by_label("Kind of mistake").select_option("")
+    page.get_by_label("Search").fill("zzz")
+    assert "turned away as unreadable" in shown.inner_text()
+
+
+def test_150_intents_sort_and_page(report, bag, tmp_path):
+    texts = [text for text, _ in words.rows(words.TOPICS, "", "please", "now")][:150]
+    names = [f"a_long_name_for_an_intent_of_this_bot_{number:03}" for number in range(150)]
+    words.train(bag, list(zip(texts, names, strict=True))).save(tmp_path / "many")
+    page = report(tmp_path / "many", [*zip(texts[:100], names[1:], strict=False), (texts[120], names[120])])
+
+    def first_after_clicking(heading):
+        page.get_by_role("button", name=heading).first.click()
+        return page.locator("#intents tbody th").first.inner_text()[-3:]
+
+    assert [first_after_clicking(heading) for heading in ("Intent", "Intent", "Right", "Right")] == [
+        "000",
+        "149",
+        "120",
+        "100",
+    ]
+    assert page.locator("#mistakes li:visible").count() == 25
+    page.get_by_role("button", name="Show more").click()
+    assert page.locator("#mistakes li:visible").count() == 100
+
+
+def test_users_text_stays_text(report, bag, tmp_path):
+    words.train(bag, [*words.TRAIN, (f"fee {MARKUP}", LABEL)]).save(tmp_path / "<i>bot")
+    page = report(
+        tmp_path / "<i>bot", [(f"fee {MARKUP} now", "login"), ("rain " + "x" * 500, LABEL), ("a", "<u>")]
+    )
+    assert page.locator("#mistakes q").all_inner_texts()[:2] == [f"fee {MARKUP} now", f"fee {MARKUP}"]
+    assert LABEL in page.locator("#intents").inner_text() and "<i>bot" in page.locator("h1").inner_text()
+    assert page.locator("img, u, bdi b, h1 i").count() == 0
+
+
+@pytest.mark.parametrize("rows", [[("rain snow", "other")], [("zzz", "login")]])
+def test_data_of_one_kind_and_a_model_without_texts(report, bot, tmp_path, rows):
+    bot.save(tmp_path / "private", texts=False)
+    assert "The test data has none." in report(tmp_path / "private", rows).locator("#headline").inner_text()
+
+
+def test_the_report_never_replaces_the_data(saved, cli, tmp_path):
+    data = tiny.write_csv(tmp_path / "test.csv", TEST)
+    assert "must end in .html" in cli("evaluate", saved, data, "--html", data).err
+    assert "Cannot write" in cli("evaluate", saved, data, "--html", tmp_path / "nowhere/report.html").err
