@@ -3,20 +3,22 @@ BIN := .venv/bin
 
 .PHONY: demo test lint
 
-demo: .venv/installed
+demo: .venv/train
 	$(BIN)/inscope train examples/shop.csv -o build/demo
 	$(BIN)/inscope predict build/demo --input examples/messages.txt
 
-test: .venv/installed
+test: .venv/dev
 	$(BIN)/pytest
 
-lint: .venv/installed
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/train: EXTRAS := train
+.venv/dev: EXTRAS := train,serve,bench,parquet,dev
+.venv/train .venv/dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,serve,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

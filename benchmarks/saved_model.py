@@ -49,11 +49,15 @@ def alone_against_batched(folder: Path, test: Path) -> dict[str, float]:
         drifts.append(abs(alone.score - together["score"]))
         changed += alone.intent != together["intent"]
     median = round(1000 * statistics.median(seconds), 2)
-    return {"median_ms_alone": median, "largest_batch_drift": max(drifts), "intents_changed_by_batch": changed}
+    return {
+        "median_ms_alone": median,
+        "largest_batch_drift": max(drifts),
+        "intents_changed_by_batch": changed,
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("scenario")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--data-dir", type=Path)

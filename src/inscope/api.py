@@ -7,6 +7,7 @@ from pathlib import Path
 from inscope.calibration import check_budget
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
 from inscope.data.checks import warn_about
+from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, warn
 from inscope.features import Features
@@ -76,7 +77,8 @@ def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = No
 
 
 def predict_unseen(model: Classifier, dataset: Dataset) -> list[Prediction]:
-    """Answer test rows, with a warning if the model holds some of them."""
+    """Answer test rows, with a warning if some were skipped or the model holds some."""
+    warn_briefly(dataset.findings)
     seen = set(map(text_key, model.texts))
     if repeated := sum(text_key(text) in seen for text in dataset.texts):
         warn(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inscope.calibration import Calibration, Source, rows_needed
 from inscope.data import Dataset, Example
+from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical, hold_out
 from inscope.errors import InscopeError, warn
 from inscope.features import Features
@@ -64,6 +65,7 @@ def build(
 def split(recipe: Recipe, dataset: Dataset, valid: Dataset | None, false_reject: float, seed: int) -> Rows:
     examples = canonical(dataset)
     if valid is not None:
+        warn_briefly(valid.findings)
         unseen = unseen_in_scope(valid, dataset.intents, dataset.texts)
         return Rows(examples, sorted(Example(row.text, row.intent) for row in unseen), "valid")
     in_scope = sum(not example.out_of_scope for example in examples)

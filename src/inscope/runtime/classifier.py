@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from inscope.calibration import check_budget, check_coverage
 from inscope.data import Data, as_dataset
+from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError
 from inscope.runtime import saved
 from inscope.runtime.answering import answer, screen
@@ -75,12 +76,10 @@ class Classifier:
             calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
             calibration.warn_if_unbounded()
         else:
+            traffic = as_dataset(data, labels)
+            warn_briefly(traffic.findings)
             # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
-            scorable = (
-                row
-                for row in as_dataset(data, labels)
-                if isinstance(screen(parts.encoder.tokenizer, row.text), list)
-            )
+            scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
             examples = unseen_in_scope(scorable, self.intents, self.texts)
             features = parts.encoder.encode([example.text for example in examples])
             calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)

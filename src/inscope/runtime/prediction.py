@@ -28,9 +28,7 @@ class Prediction:
     reason: Reason | None  # why it was rejected
     candidates: list[Candidate]
     nearest: list[Neighbour]
-    did_you_mean: list[str] = field(
-        default_factory=list
-    )  # the plausible intents, best first, where several are
+    did_you_mean: list[str] = field(default_factory=list)  # the plausible intents, where several are
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
