@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from inscope.training.network import Network
 
 TRAIN_EXTRA = ("torch", "transformers", "accelerate")
-INSTALL = "run `pip install '.[train]'` in inscope's source folder"
+INSTALL = "run `pip install 'inscope[train]'`"
 MOST_HELD_OUT = 999  # more would barely steady the threshold
 MOST_UNKNOWN_TOKENS = 0.1
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

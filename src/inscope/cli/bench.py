@@ -111,7 +111,7 @@ def figure(
     """Draw AUROC by layer against the ensembles, and the histogram of scores."""
     if importlib.util.find_spec("matplotlib") is None:
         raise InscopeError(
-            "Figures need matplotlib: run `pip install '.[bench]'` in inscope's source folder."
+            "Figures need matplotlib: run `pip install 'inscope[bench]'`."
         )
     from inscope.bench.figures import draw
     from inscope.bench.results import Result
