@@ -98,7 +98,9 @@ def test_numeric_labels_become_text(encoder):
 def test_text_that_the_encoder_cannot_read_is_pointed_out(encoder):
     rows = [(f"{text} 我的卡丢了", intent) for text, intent in tiny.TRAIN]
     _, [warning] = tiny.with_warnings(tiny.train, encoder, rows, settings=BRIEFLY)
-    assert "has no token for" in warning and "multilingual" in warning
+    assert "cannot represent the CJK script" in warning and "multilingual" in warning
+    _, [warning] = tiny.with_warnings(tiny.train, encoder, [*tiny.TRAIN, ("👍", "card")], settings=BRIEFLY)
+    assert "no token for 1 example ('👍')" in warning
 
 
 def test_paraphrases_are_used_and_their_absence_is_said(encoder, tmp_path):

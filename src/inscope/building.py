@@ -14,12 +14,12 @@ from inscope.errors import InscopeError, warn
 from inscope.features import Features
 from inscope.graph.pretrained import untuned
 from inscope.graph.shipping import smallest_faithful
+from inscope.graph.vocabulary import warn_if_uncovered
 from inscope.progress import Progress
 from inscope.recipes import Recipe
 from inscope.runtime.calibrating import calibration_of, stand_ins, unseen_in_scope
 from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
-from inscope.runtime.tokenizer import Tokenizer
 from inscope.scorers import SCORERS
 
 if TYPE_CHECKING:
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 TRAIN_EXTRA = ("torch", "transformers", "accelerate")
 INSTALL = "run `pip install 'inscope[train]'`"
 MOST_HELD_OUT = 999  # more would barely steady the threshold
-MOST_UNKNOWN_TOKENS = 0.1
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Rows(NamedTuple):
@@ -97,11 +95,11 @@ def shipped(
     """The ONNX encoder, giving those fields of Features that it can. It is checked on the texts."""
     if network is None:
         model, tokenizer = untuned(recipe)
+        warn_if_uncovered(recipe.encoder, tokenizer, texts)
     else:
         from inscope.training.export import export
 
         model, tokenizer = export(network, fields), network.backbone.tokenizer
-    _warn_if_foreign(recipe, tokenizer, texts)
     if recipe.quantise:
         return smallest_faithful(model, tokenizer, sorted(set(texts)))
     return OnnxEncoder(model.SerializeToString(), tokenizer)
@@ -127,15 +125,6 @@ def require_tuning() -> None:
 def versions(recipe: Recipe) -> dict[str, str]:
     packages = ("inscope", "onnxruntime", "tokenizers", *(TRAIN_EXTRA if recipe.objectives else ()))
     return {package: importlib.metadata.version(package) for package in packages}
-
-
-def _warn_if_foreign(recipe: Recipe, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
-    tokens = [token for sequence in tokenizer(texts) for token in sequence]
-    if (unknown := sum(token == tokenizer.unknown for token in tokens) / len(tokens)) > MOST_UNKNOWN_TOKENS:
-        warn(
-            f"{recipe.encoder} has no token for {unknown:.0%} of the training text, so the model will be poor. "
-            f"Choose an encoder for this language, such as {MULTILINGUAL}."
-        )
 
 
 def _missing_for_tuning() -> str | None:

@@ -110,9 +110,7 @@ def figure(
 ) -> None:
     """Draw AUROC by layer against the ensembles, and the histogram of scores."""
     if importlib.util.find_spec("matplotlib") is None:
-        raise InscopeError(
-            "Figures need matplotlib: run `pip install 'inscope[bench]'`."
-        )
+        raise InscopeError("Figures need matplotlib: run `pip install 'inscope[bench]'`.")
     from inscope.bench.figures import draw
     from inscope.bench.results import Result
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from inscope.data import Example
 from inscope.data.paraphrases import paraphrases_for
 from inscope.errors import InscopeError, look_up, warn
+from inscope.graph.vocabulary import warn_if_uncovered
 from inscope.progress import Progress
 from inscope.recipes import Recipe
 from inscope.scorers import SCORERS
@@ -53,6 +54,7 @@ def tune(
     backbone, rng = network.backbone, random.Random(seed)
     SCORERS[recipe.scorer].check(recipe.scorer, network(backbone.tokenizer(texts[:1])).features())
     rehearse(network)
+    warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts)
     objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
     augment = Augmenter(
         backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
