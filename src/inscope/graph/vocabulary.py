@@ -8,7 +8,7 @@ from inscope.errors import counted, listing, warn
 from inscope.runtime.tokenizer import Tokenizer
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-LEAST_SHARE = 0.2  # of the letters, for other scripts than Latin to matter
+LEAST_SHARE = 0.1  # of the letters, for other scripts than Latin to matter
 MOST_UNKNOWN = 0.1  # of the tokens
 MOST_TOKENS_A_LETTER = 0.7  # an encoder spells out a script that it was not trained on
 
