@@ -29,7 +29,7 @@ def test_a_servers_life(launch, trained, tmp_path, eventually, workers):
     log = tmp_path / "decisions.jsonl"
     server = launch(trained, "--log", log, token="s3cret\n", workers=workers)
 
-    def ask(number):
+    def ask(number):  # on a new connection each time, so that every worker gets some
         return httpx2.post(
             f"{server.url}/predict?token=s3cret", json={"text": f"private {number}"}, verify=False
         )

@@ -38,7 +38,7 @@ def test_new_models_are_picked_up_under_load_and_no_request_fails(connect, folde
         finally:
             finished = True
     assert [asker.result() for asker in askers] == [{"card"}] * 3
-    eventually(lambda: 'inscope_reloads_total{outcome="loaded"}' in client.get("/metrics").text)
+    eventually(lambda: 'inscope_reloads_total{outcome="loaded"} 3.0' in client.get("/metrics").text)
 
 
 def test_a_damaged_model_is_reported_while_the_old_one_answers(client, folder, eventually):

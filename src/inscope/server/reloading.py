@@ -1,7 +1,9 @@
 """The model in a folder, followed as it is retrained."""
 
 import asyncio
+import ctypes
 import hashlib
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,7 +38,11 @@ class WatchedModel:
         with ThreadPoolExecutor(1, "reload") as thread:
             while True:
                 await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+                before = self.current.id
                 await asyncio.wrap_future(thread.submit(self.refresh))
+                if self.current.id != before:
+                    await asyncio.sleep(SECONDS_BETWEEN_LOOKS)  # for batches on the old model to finish
+                    await asyncio.wrap_future(thread.submit(_return_freed_memory))
 
     def refresh(self) -> None:
         if _identify(self.folder) == self.current.id:
@@ -78,3 +84,9 @@ def _files(folder: Path) -> dict[str, tuple[int, int]]:
         return {path.name: (path.stat().st_size, path.stat().st_ctime_ns) for path in folder.iterdir()}
     except OSError:
         return {}
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep the old model's pages, and the process would stay at nearly twice its size."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -40,6 +40,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         ws="none",  # so would the line logged for a refused WebSocket
         timeout_keep_alive=SECONDS_KEPT_ALIVE,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
+        timeout_worker_healthcheck=30,  # the default would kill workers that start slowly on a busy machine
     )
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has finished
     os.environ[SETTINGS_VARIABLE] = settings.model_dump_json()

@@ -43,13 +43,14 @@ function showModel(model) {
   byId("about").textContent = `${counts}, ${model.recipe} recipe`;
 }
 
-function showPrediction({ text, intent, in_scope, score, reason, candidates, nearest }, threshold) {
+function showPrediction({ text, intent, in_scope, score, reason, candidates, nearest, did_you_mean }, threshold) {
   const scored = candidates.length > 0;
   byId("verdict").hidden = false;
   byId("verdict").classList.toggle("accepted", in_scope);
   byId("echo").textContent = text;
   byId("decision").textContent = in_scope ? intent : "Out of scope";
-  byId("explanation").textContent = in_scope ? "In scope." : REASONS[reason] ?? reason;
+  const question = did_you_mean.length ? ` Worth asking which: ${did_you_mean.join(", ")}.` : "";
+  byId("explanation").textContent = (in_scope ? "In scope." : REASONS[reason] ?? reason) + question;
   for (const id of ["gauge", "figures", "evidence"]) byId(id).hidden = !scored;
 
   // From 0 to 1, stretched where a score lies outside that.
