@@ -1,18 +1,19 @@
 """The page, in the Chromium on PATH."""
 
 import pytest
-import tiny
 from playwright.sync_api import expect
+
+import inscope
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LABEL = "<b>card</b>"
 
 
 @pytest.fixture(scope="module")
-def marked_up(encoder, tmp_path_factory):
+def marked_up(trained, tmp_path_factory):
     """A model whose labels and examples hold HTML."""
-    rows = [(text, LABEL if intent == "card" else intent) for text, intent in tiny.TRAIN]
-    model = tiny.train(encoder, [*rows, (MARKUP, LABEL)])
+    model = inscope.load(trained)
+    model.add([MARKUP], [LABEL])
     model.save(folder := tmp_path_factory.mktemp("marked-up"))
     return model, folder
 
