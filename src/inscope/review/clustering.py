@@ -8,7 +8,12 @@ MOST_COMPARED = 5000  # all pairs of these are held at once
 ROWS_AT_ONCE = 2000
 NEIGHBOURS = 4  # a message among them
 WHITENING_FLOOR = 0.005  # of the total variance
-KNOT_DISTANCE, MERGE_DISTANCE, LEAST_JOINING_COSINE = 0.22, 0.2, 0.4
+SMOOTHINGS = 3
+KNOT_DISTANCE, LEAST_JOINING_COSINE = 0.15, 0.4
+MERGE_DISTANCES = (
+    [500, 2500],
+    [0.1, 0.3],
+)  # by the number of rows: the more, the finer a topic splits into knots
 
 
 def groups_in(embeddings: Floats, bank: Floats) -> list[Ints]:
@@ -24,10 +29,10 @@ def groups_in(embeddings: Floats, bank: Floats) -> list[Ints]:
     whitened = unit(centred @ whitening)
 
     # Tight knots keep neighbouring topics apart; merging then reunites the knots of one large topic.
-    knots = _linked(_smoothed(_smoothed(whitened)), KNOT_DISTANCE)
+    knots = _linked(_smoothed(whitened), KNOT_DISTANCE)
     centroids = np.stack([unit(centred[rows]).mean(axis=0) for rows in _members(knots)])
     labels = len(embeddings) + np.arange(len(embeddings))
-    labels[sampled] = _linked(centroids, MERGE_DISTANCE)[knots]
+    labels[sampled] = _linked(centroids, float(np.interp(len(sampled), *MERGE_DISTANCES)))[knots]
 
     for start in range(0, len(rest), ROWS_AT_ONCE):
         rows = rest[start : start + ROWS_AT_ONCE]
@@ -46,11 +51,13 @@ def _whitening(bank: Floats) -> Floats:
 
 def _smoothed(vectors: Floats) -> Floats:
     """Each vector moved towards its nearest neighbours, which cancels wording and keeps the topic."""
-    cosines = vectors @ vectors.T
     count = min(NEIGHBOURS, len(vectors))
-    nearest = np.argpartition(cosines, -count)[:, -count:]
-    weights = np.take_along_axis(cosines, nearest, axis=1).clip(min=0)
-    return unit(np.einsum("rn,rnw->rw", weights, vectors[nearest]))
+    for _ in range(SMOOTHINGS):
+        cosines = vectors @ vectors.T
+        nearest = np.argpartition(cosines, -count)[:, -count:]
+        weights = np.take_along_axis(cosines, nearest, axis=1).clip(min=0)
+        vectors = unit(np.einsum("rn,rnw->rw", weights, vectors[nearest]))
+    return vectors
 
 
 def _linked(vectors: Floats, distance: float) -> Ints:
