@@ -69,7 +69,7 @@ def test_rows_beyond_the_sample_join_their_topic_and_strays_stay_out(monkeypatch
 def test_names_are_distinctive_and_collide_with_nothing():
     clusters = [
         ["my card is lost", "lost card"],
-        ["card fee", "the fee 12"],
+        ["card fee", "the fee 12 card once"],
         ["fee card"],
         ["oos"],
         ["?"],

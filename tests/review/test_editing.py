@@ -56,7 +56,8 @@ def test_the_bound_stays_void_until_calibration_on_data(bot, tmp_path):
 def test_a_repeat_is_skipped_and_a_new_label_moves_the_text(bot, tmp_path, texts):
     bot.save(tmp_path, texts=texts)
     model = inscope.load(tmp_path)
-    change = model.add([("INVOICE  charge", "billing"), ("parcel courier", "returns")])
+    with pytest.warns(inscope.InscopeWarning, match="held 1 text under another label"):
+        change = model.add([("INVOICE  charge", "billing"), ("parcel courier", "returns")])
     assert (change.added_examples, change.removed_examples, model.summary()["examples"]) == (1, 1, 80)
     assert model.predict("parcel courier").intent == "returns"
     assert len(model.texts) == (80 if texts else 0)

@@ -20,11 +20,10 @@ def names_for(clusters: Sequence[Collection[str]], taken: Collection[str]) -> li
     spread = Counter(word for count in counts for word in count)
     names: dict[str, None] = {}
     for count in counts:
-        weights = {word: uses * math.log(1 + len(clusters) / spread[word]) for word, uses in count.items()}
+        shared = {word: uses for word, uses in count.items() if uses > 1} or count
+        weights = {word: uses * math.log(1 + len(clusters) / spread[word]) for word, uses in shared.items()}
         ranked = sorted(weights, key=lambda word: (-weights[word], word))[:WORDS_IN_A_NAME]
-        name = stem = (
-            "_".join(word for word in ranked if weights[word] >= weights[ranked[0]] / 4) or "cluster"
-        )
+        name = stem = "_".join(ranked) or "cluster"
         number = 1
         while name in names or name in taken or OUT_OF_SCOPE_LABEL.fullmatch(name):
             number += 1

@@ -51,6 +51,8 @@ def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
     new = {claim: row for row, claim in enumerate(claims(given, vectors))}
     messages = {message for message, _ in new}
     kept = [row for row, claim in enumerate(old) if claim in new or claim[0] not in messages]
+    if moved := len(held) - len(kept):
+        warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
     fresh = sorted(new[claim] for claim in new.keys() - set(old))
     return _edited(parts, kept, [given[row] for row in fresh], vectors[fresh])
 
