@@ -59,7 +59,7 @@ def flips():
 
 def asking():
     figures = ("accuracy", "calibration_error", "coverage", "ask_rate", "mean_set_size")
-    for name, coverages in {"banking77-50": [0, 0.99], "clinc150-10shot": [0, 0.98]}.items():
+    for name, coverages in {"banking77-50": [0, 0.98, 0.99], "clinc150-10shot": [0, 0.98]}.items():
         model = trained(name, "default")
         genuine = inscope.Dataset(tuple(row for row in splits(name).test if not row.out_of_scope))
         for coverage in coverages:

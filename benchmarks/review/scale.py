@@ -2,7 +2,7 @@
 
     python benchmarks/review/scale.py MODEL [--data-dir DIR]
 
-Give a model that rejects most of CLINC150 and Banking77, whose texts fill the log. Needs Linux.
+The log holds the texts of CLINC150 and Banking77, each with up to three openings. Needs Linux.
 """
 
 import argparse
