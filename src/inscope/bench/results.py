@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from inscope.errors import InscopeError
+from inscope.replacing import replacing
 
 Metrics = dict[str, float | None]
 
@@ -53,6 +54,5 @@ class Result(BaseModel):
             raise InscopeError(f"{path} is not the result of a run: {error.errors()[0]['msg']}.") from error
 
     def write(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
-        partial.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")

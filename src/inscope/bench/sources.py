@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from inscope.errors import InscopeError
+from inscope.replacing import replacing
 
 TIMEOUT_SECONDS = 60
 SOURCES = {
@@ -35,9 +36,8 @@ def content(name: str, data_dir: Path | None) -> str:
             f"Cannot download {url}: {error}. Check the network, or give --data-dir."
         ) from error
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    partial.write_bytes(downloaded)
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_bytes(downloaded)
     return downloaded.decode()
 
 

@@ -32,7 +32,7 @@ def serve(
         from inscope.server.settings import Settings
     except ModuleNotFoundError as error:
         raise InscopeError(
-            f"Serving needs {error.name}, which is not installed. In inscope's folder, run: pip install '.[serve]'"
+            f"Serving needs {error.name}, which is not installed. Run: pip install 'inscope[serve]'"
         ) from error
 
     settings = Settings(model=model, threads=threads or max(1, usable_cores() // workers), log=log)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope.cli.options import DataPaths, Json, Model, Reader, reads_data
+from inscope.cli.options import DataPaths, Json, Reader, reads_data
 from inscope.cli.output import print_json, printable, progress_bar
 from inscope.errors import InscopeError, counted, listing
 from inscope.runtime.folder import check_destination
@@ -58,22 +58,6 @@ def train(
         )
     model.save(output, texts=texts)
     print_summary(model, output, as_json)
-
-
-@reads_data
-def calibrate(
-    read: Reader,
-    model: Model,
-    data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="Labelled traffic. Without it, the stored scores.")
-    ] = None,
-    false_reject: Annotated[float | None, typer.Option(help=BUDGET_HELP, show_default="the model's")] = None,
-    as_json: Json = False,
-) -> None:
-    """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
-    classifier = inscope.load(model).calibrate(read(data) if data else None, false_reject=false_reject)
-    classifier.save(model)
-    print_summary(classifier, model, as_json)
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:

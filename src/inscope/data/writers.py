@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Any, TextIO
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
 from inscope.data.formulas import escape_formula
 from inscope.data.readers.platforms.rasa import ENTITY
-from inscope.errors import InscopeError, listing, look_up, warn
+from inscope.errors import listing, look_up, warn
+from inscope.replacing import replacing
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -21,16 +21,8 @@ def write(dataset: Dataset, path: Path) -> None:
     writer = look_up(WRITERS, path.suffix.lower(), "output extension")
     if mistakable := [intent for intent in dataset.intents if OUT_OF_SCOPE_LABEL.fullmatch(intent)]:
         warn(f"{listing(mistakable)} will read back as out of scope, unless you pass --out-of-scope again.")
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            writer([(example.text, _label(example)) for example in dataset], file)
-        partial.replace(path)
-    except OSError as error:
-        raise InscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer([(example.text, _label(example)) for example in dataset], file)
 
 
 def _label(example: Example) -> str:

@@ -2,14 +2,14 @@
 
 import base64
 import hashlib
-import os
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
 import jinja2
 
-from inscope.errors import InscopeError, listing
+from inscope.errors import listing
+from inscope.replacing import replacing
 from inscope.review.diagnosis import Diagnosis
 from inscope.review.evaluation import MEANINGS, Evaluation
 
@@ -45,13 +45,5 @@ def render(
 
 
 def write(page: str, path: Path) -> None:
-    """A failure leaves any earlier report whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with replacing(path) as partial:
         partial.write_bytes(page.encode(errors="replace"))
-        partial.replace(path)
-    except OSError as error:
-        raise InscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()

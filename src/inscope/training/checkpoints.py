@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from inscope.replacing import replacing
+
 SECONDS_BETWEEN = 120
 
 
@@ -30,9 +32,7 @@ class Checkpoints:
     def save_if_due(self, steps: int) -> None:
         if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN:
             return
-        partial = self._path.with_suffix(".partial")
-        torch.save(
-            {"steps": steps} | {name: part.state_dict() for name, part in self._parts.items()}, partial
-        )
-        partial.replace(self._path)
+        state = {name: part.state_dict() for name, part in self._parts.items()}
+        with replacing(self._path) as partial, partial.open("wb") as file:
+            torch.save({"steps": steps, **state}, file)
         self._saved_at = time.monotonic()
