@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from inscope.features import Floats, Ints, unit
 
 QUERY_LENGTH = 4096
+WORTH_THREADS = 4_000_000  # multiplications. With fewer, BLAS gains no time and leaves other cores spinning
 
 
 class Bank:
@@ -33,7 +34,9 @@ class Bank:
 
     def search(self, embeddings: Floats) -> "Matches":
         queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
-        return Matches(self, (queries @ self.vectors.T * self._scales).clip(-1, 1))
+        small = len(queries) * self.vectors.size < WORTH_THREADS
+        products = np.vecdot(queries[:, None], self.vectors) if small else queries @ self.vectors.T
+        return Matches(self, (products * self._scales).clip(-1, 1))
 
 
 @dataclass(frozen=True)
