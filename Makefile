@@ -20,5 +20,5 @@ lint: .venv/dev
 .venv/dev: EXTRAS := train,serve,bench,parquet,dev
 .venv/train .venv/dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

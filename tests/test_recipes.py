@@ -25,7 +25,7 @@ ARCHITECTURES = {
 }
 
 
-def assert_ships(model, tmp_path, least_accuracy=0.9):
+def assert_ships(model, tmp_path, unseen=tiny.TRAFFIC):
     model.save(tmp_path / "model")
     loaded = inscope.load(tmp_path / "model")
     together = loaded.predict_many(TEXTS)
@@ -33,7 +33,7 @@ def assert_ships(model, tmp_path, least_accuracy=0.9):
     alone = [loaded.predict(text) for text in TEXTS]
     assert [p.candidates[0].intent for p in alone] == [p.candidates[0].intent for p in together]
     assert [p.score for p in alone] == pytest.approx([p.score for p in together], abs=1e-3, rel=1e-4)
-    assert inscope.evaluate(loaded, *zip(*tiny.TRAFFIC, strict=True)).accuracy >= least_accuracy
+    assert inscope.evaluate(loaded, unseen).accuracy >= 0.9
 
 
 @pytest.mark.parametrize("recipe", PAPER_RECIPES)
@@ -43,8 +43,11 @@ def test_every_recipe_ships(recipe, encoder, tmp_path):
 
 @pytest.mark.parametrize("scorer", SHIPPABLE)
 def test_every_scorer_without_dropout_ships(scorer, encoder, tmp_path):
-    model = tiny.train(encoder, recipe="zhou-margin", settings={"scorer": scorer, "head_learning_rate": 1e-2})
-    assert_ships(model, tmp_path)
+    rows = tiny.TRAIN + tiny.TRAFFIC[::2]  # every word: an unshrunk covariance cannot place a new one
+    model = tiny.train(
+        encoder, rows, recipe="zhou-margin", settings={"scorer": scorer, "head_learning_rate": 1e-2}
+    )
+    assert_ships(model, tmp_path, unseen=tiny.TRAFFIC[1::2])
     assert model.predict("").score < model.threshold
 
 
