@@ -63,6 +63,8 @@ def test_a_users_file_is_split_with_some_intents_hidden():
     assert splits.test.out_of_scope_labels == ["balance", "oos"]
     texts = splits.train.texts + splits.valid.texts + splits.test.texts
     assert len(set(texts)) == len(texts)
+    with pytest.raises(InscopeError, match="to spare for a test set"):
+        scenarios.split_own(dataset(tiny.TRAIN[::28]), known=0.67, seed=0)
 
 
 def test_a_download_is_checked_and_cached(tmp_path, monkeypatch):

@@ -34,6 +34,8 @@ def split_own(dataset: Dataset, known: float, seed: int) -> Splits:
     examples = canonical(dataset)
     inside = [example for example in examples if not example.out_of_scope]
     rest, test = hold_out(inside, round(TEST_SHARE * len(inside)), seed)
+    if not test:
+        raise InscopeError("No intent has an example to spare for a test set. Add examples.")
     train, valid = hold_out(rest, round(VALID_SHARE * len(inside)), seed)
     splits = Splits(*(Dataset(tuple(rows)) for rows in (train, valid, test + examples[len(inside) :])))
     return _knowing_a_share(splits, known, seed)

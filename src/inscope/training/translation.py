@@ -49,7 +49,7 @@ class BackTranslator:
 
 
 def _load(name: str) -> tuple[Any, Any]:
-    fetch(name, "config.json")
+    fetch(name, "config.json", "Check the names of the translation models.")
     try:
         with quiet():
             model: Any = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, trust_remote_code=False)
