@@ -92,6 +92,6 @@ def print_summary(model: inscope.Classifier, folder: Path, as_json: bool) -> Non
         f"from {counted(summary['calibration_rows'], 'row')} {SOURCES[summary['calibrated_on']]}."
     )
     if summary["calibrated_on"] != "traffic":
-        lines.append("The budget holds for messages like those. Customers write differently: once you have")
-        lines.append(f"some of theirs labelled, run `inscope calibrate {folder} FILE`.")
+        lines.append("That suits messages like those. Customers write differently: once you have some of")
+        lines.append(f"theirs labelled, run `inscope calibrate {folder} FILE`.")
     print(*map(printable, lines), sep="\n")
