@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from inscope.calibration import check_budget
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
@@ -17,7 +16,7 @@ from inscope.review.audit import Audit, audit_of
 from inscope.review.discovery import Discovery, discovery_of
 from inscope.review.evaluation import Evaluation, evaluation_of
 from inscope.review.folds import Folds
-from inscope.runtime import saved
+from inscope.runtime import hub, saved
 from inscope.runtime.classifier import Classifier
 from inscope.runtime.prediction import Prediction
 from inscope.scorers import SCORERS
@@ -66,8 +65,11 @@ def train(
 
 
 def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classifier:
-    """Open a saved model. Batches run on `threads` cores, by default all."""
-    return Classifier(saved.load(Path(path), threads))
+    """Open a saved model: a folder, or a Hugging Face Hub id such as "owner/name" or "owner/name@revision".
+
+    A `Path` is always a folder. Batches run on `threads` cores, by default all.
+    """
+    return Classifier(saved.load(hub.locate(path), threads))
 
 
 def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = None) -> Evaluation:

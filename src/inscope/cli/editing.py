@@ -9,11 +9,12 @@ import typer
 from filelock import FileLock
 
 import inscope
-from inscope.cli.options import DataPaths, Json, Model, Reader, reads_data
+from inscope.cli.options import DataPaths, Json, ModelFolder, Reader, reads_data
 from inscope.cli.output import print_json, printable
 from inscope.cli.train import BUDGET_HELP, print_summary
-from inscope.errors import counted, listing
+from inscope.errors import InscopeError, counted, listing
 from inscope.runtime.folder import MANIFEST
+from inscope.runtime.hub import hub_id
 
 EDIT_LOCK = ".inscope.edit.lock"
 COVERAGE_HELP = (
@@ -24,7 +25,7 @@ COVERAGE_HELP = (
 @reads_data
 def calibrate(
     read: Reader,
-    model: Model,
+    model: ModelFolder,
     data: Annotated[
         Path | None, typer.Argument(metavar="[DATA]", help="Labelled traffic. Without it, the stored scores.")
     ] = None,
@@ -35,21 +36,21 @@ def calibrate(
     """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
     with _editing(model) as classifier:
         classifier.calibrate(read(data) if data else None, false_reject=false_reject, coverage=coverage)
-    print_summary(classifier, model, as_json)
+    print_summary(classifier, Path(model), as_json)
     if not as_json and (covered := classifier.summary()["coverage"]):
         print(f'It asks "did you mean" where several intents are plausible, for {100 * covered:g}% coverage.')
 
 
 @reads_data
-def add(read: Reader, model: Model, data: DataPaths, as_json: Json = False) -> None:
+def add(read: Reader, model: ModelFolder, data: DataPaths, as_json: Json = False) -> None:
     """Add examples, whole intents or out-of-scope examples to a model, without training."""
     with _editing(model) as classifier:
         change = classifier.add(read(*data))
-    _print_change(classifier, change, model, as_json)
+    _print_change(classifier, change, Path(model), as_json)
 
 
 def remove(
-    model: Model,
+    model: ModelFolder,
     intents: Annotated[
         list[str], typer.Argument(metavar="INTENT...", help="Intents or out-of-scope labels.")
     ],
@@ -58,12 +59,18 @@ def remove(
     """Remove intents from a model, without training."""
     with _editing(model) as classifier:
         change = classifier.remove(*intents)
-    _print_change(classifier, change, model, as_json)
+    _print_change(classifier, change, Path(model), as_json)
 
 
 @contextmanager
-def _editing(folder: Path) -> Iterator[inscope.Classifier]:
+def _editing(name: str) -> Iterator[inscope.Classifier]:
     """Load, then save if all went well. Edits take turns, or the slower of two would undo the other."""
+    if hub_id(name):
+        raise InscopeError(
+            f"No model at {name}: there is no such folder, and a model on the Hub cannot be changed in place. "
+            f'Change a copy, which Python makes with inscope.load("{name}").save("model").'
+        )
+    folder = Path(name)
     with ExitStack() as held:
         if (folder / MANIFEST).is_file():  # otherwise `load` says what is wrong
             held.enter_context(FileLock(folder / EDIT_LOCK))

@@ -57,8 +57,8 @@ def evaluate(
         from inscope.report import page
 
         diagnosis = diagnosis_of(dataset, predictions, classifier)
-        command = partial(_calibrate_command, model, data, read)
-        page.write(page.render(evaluation, diagnosis, model.absolute().name, data.name, command), html)
+        command = partial(_calibrate_command, Path(model), data, read)
+        page.write(page.render(evaluation, diagnosis, Path(model).absolute().name, data.name, command), html)
         note(f"Wrote {html}.")
     if shortfalls := [shortfall for limit in limits if (shortfall := limit.shortfall(evaluation))]:
         raise InscopeError(f"The model falls short: {'; '.join(shortfalls)}.")

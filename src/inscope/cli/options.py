@@ -13,7 +13,9 @@ from inscope.data.readers.formats import FORMAT_NAMES
 
 Reader = Callable[..., data.Dataset]
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder of a saved model.")]
+# Not Paths, which would drop the "./" that marks a folder.
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model's folder, or its Hub id.")]
+ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="The folder of a saved model.")]
 DataPaths = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Files, folders or zips of labelled messages.")
 ]

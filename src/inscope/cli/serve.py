@@ -8,6 +8,7 @@ import typer
 from inscope.cli.options import Model
 from inscope.errors import InscopeError
 from inscope.runtime.encoder import usable_cores
+from inscope.runtime.hub import locate
 
 
 def serve(
@@ -35,5 +36,5 @@ def serve(
             f"Serving needs {error.name}, which is not installed. Run: pip install 'inscope[serve]'"
         ) from error
 
-    settings = Settings(model=model, threads=threads or max(1, usable_cores() // workers), log=log)
+    settings = Settings(model=locate(model), threads=threads or max(1, usable_cores() // workers), log=log)
     running.serve(settings, host, port, workers)

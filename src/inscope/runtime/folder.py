@@ -70,6 +70,11 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     return manifest, files
 
 
+def listed(folder: Path) -> list[str]:
+    """The names of the files that the manifest lists."""
+    return list(_manifest(folder)["files"].values())
+
+
 def damaged(folder: Path, cause: str) -> InscopeError:
     return InscopeError(f"The model in {folder} is damaged: {cause}. Copy it again, or train it again.")
 
@@ -118,7 +123,7 @@ def _put(path: Path, content: bytes) -> None:
 def _sweep(folder: Path) -> None:
     """Delete the files of ours that the manifest does not list: the old model's, or a failed save's."""
     with suppress(InscopeError, OSError):
-        listed = _manifest(folder)["files"].values() if (folder / MANIFEST).exists() else ()
+        kept = listed(folder) if (folder / MANIFEST).exists() else []
         for path in folder.iterdir():
-            if _is_ours(path) and path.name not in (LOCK, *listed):
+            if _is_ours(path) and path.name not in (LOCK, *kept):
                 path.unlink()

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inscope.calibration import Calibration, Source
 from inscope.errors import InscopeError
-from inscope.runtime import folder
+from inscope.runtime import card, folder
 from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
 from inscope.runtime.tokenizer import Tokenizer
@@ -85,6 +85,7 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
     folder.write(path, manifest.model_dump(), files)
+    card.write(path, card.describe(index, calibration, parts.origin.recipe, parts.origin.settings["encoder"]))
 
 
 def load(path: Path, threads: int | None) -> Parts:
