@@ -16,6 +16,7 @@ from inscope.data.splits import canonical
 from inscope.errors import InscopeWarning
 from inscope.features import Features
 from inscope.metrics import OUTSIDE, detection
+from inscope.processes import is_main_process
 from inscope.progress import Progress
 from inscope.recipes import PAPER_RECIPES, Recipe, resolve
 from inscope.runtime.index import Index
@@ -44,7 +45,6 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
     with warnings.catch_warnings(record=True, action="always", category=InscopeWarning) as caught:
         scored, by_layer = _train_and_score(run, recipe, splits, checkpoint, progress)
     own = scored[recipe.scorer]
-    own.write_worst(splits.test, list(splits.train.intents), path.with_suffix(".errors.csv"))
     result = Result(
         run=run,
         settings=settings,
@@ -57,8 +57,10 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
         auroc_by_layer=by_layer,
         histogram=own.histogram(),
     )
-    result.write(path)
-    checkpoint.unlink(missing_ok=True)
+    if is_main_process():
+        own.write_worst(splits.test, list(splits.train.intents), path.with_suffix(".errors.csv"))
+        result.write(path)
+        checkpoint.unlink(missing_ok=True)
     return result
 
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from inscope.api import MOST_SEED
 from inscope.cli.options import Json, Reader, reads_data
-from inscope.cli.output import note, print_json, progress_bar
+from inscope.cli.output import hush_other_processes, note, print_json, progress_bar
 from inscope.cli.train import Paper, Settings, parse_settings
 from inscope.errors import InscopeError, look_up, warn
+from inscope.processes import is_main_process
 
 if TYPE_CHECKING:
     from inscope.bench.corpora import Splits
@@ -38,7 +40,7 @@ def run_one(
     ],
     recipe: Annotated[str, typer.Option(help="The method.")] = "default",
     paper: Paper = False,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=MOST_SEED)] = 0,
     known: Annotated[float, typer.Option(help="Of your own file: the share of intents to train on.")] = 0.75,
     data_dir: DataDir = None,
     out: Out = RESULTS,
@@ -58,6 +60,8 @@ def run_one(
     else:
         splits = scenarios.load(scenario, data_dir, seed)
     result = _perform(run, splits, data_dir, out)
+    if not is_main_process():
+        return
     if as_json:
         print_json(result.model_dump())
         return
@@ -84,7 +88,8 @@ def run_grid(
     for _, _, runs in Grid.read(file).cells(paper, parse_settings(settings)):
         for run in runs:
             _perform(run, scenarios.load(run.scenario, data_dir, run.seed), data_dir, out)
-    table(file, paper, out, settings)
+    if is_main_process():
+        table(file, paper, out, settings)
 
 
 @bench.command()
@@ -120,7 +125,9 @@ def figure(
 def _perform(run: "Run", splits: "Splits", data_dir: Path | None, out: Path) -> "Result":
     from inscope.bench.runner import perform
 
-    note(str(run.path(out)))
+    hush_other_processes()
+    if is_main_process():
+        note(str(run.path(out)))
     with progress_bar() as progress:
         result = perform(run, splits, data_dir, out, progress)
     for message in result.warnings:

@@ -4,10 +4,13 @@ import json
 import re
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from inscope.progress import Progress
+from inscope.errors import InscopeWarning
+from inscope.processes import is_main_process
+from inscope.progress import Progress, silent
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 SECONDS_BETWEEN_LOG_LINES = 10
@@ -24,6 +27,12 @@ def print_json(value: object) -> None:
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def hush_other_processes() -> None:
+    """Processes that train together would all warn of the same things. Any of them may report an error."""
+    if not is_main_process():
+        warnings.simplefilter("ignore", InscopeWarning)
 
 
 @contextmanager
@@ -51,4 +60,4 @@ def progress_bar() -> Iterator[Progress]:
     with rich.Progress(
         *columns, clock, console=console, disable=not console.is_terminal, redirect_stdout=False
     ) as bars:
-        yield report
+        yield report if is_main_process() else silent

@@ -8,8 +8,9 @@ import typer
 
 import inscope
 from inscope.cli.options import DataPaths, Json, Reader, reads_data
-from inscope.cli.output import print_json, printable, progress_bar
+from inscope.cli.output import hush_other_processes, print_json, printable, progress_bar
 from inscope.errors import InscopeError, counted, listing
+from inscope.processes import is_main_process
 from inscope.runtime.folder import check_destination
 
 BUDGET_HELP = "The share of genuine messages that may be rejected."
@@ -42,6 +43,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on labelled messages, and save it."""
+    hush_other_processes()
     check_destination(output)  # now, not after minutes of training
     dataset, validation = read(*data), read(valid) if valid else None
     with progress_bar() as progress:
@@ -56,8 +58,9 @@ def train(
             settings=parse_settings(settings),
             progress=progress,
         )
-    model.save(output, texts=texts)
-    print_summary(model, output, as_json)
+    if is_main_process():
+        model.save(output, texts=texts)
+        print_summary(model, output, as_json)
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:

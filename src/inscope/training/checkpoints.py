@@ -7,13 +7,17 @@ from typing import Any
 
 import torch
 
+from inscope.processes import is_main_process
 from inscope.replacing import replacing
 
 SECONDS_BETWEEN = 120
 
 
 class Checkpoints:
-    """Of objects with `state_dict` and `load_state_dict`. Without a path, it does nothing."""
+    """Of objects with `state_dict` and `load_state_dict`. Without a path, it does nothing.
+
+    Of several processes, all resume and the main one saves.
+    """
 
     def __init__(self, path: Path | None, parts: Mapping[str, Any]) -> None:
         self._path = path
@@ -30,7 +34,7 @@ class Checkpoints:
         return state["steps"]
 
     def save_if_due(self, steps: int) -> None:
-        if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN:
+        if self._path is None or not is_main_process() or time.monotonic() - self._saved_at < SECONDS_BETWEEN:
             return
         state = {name: part.state_dict() for name, part in self._parts.items()}
         with replacing(self._path) as partial, partial.open("wb") as file:

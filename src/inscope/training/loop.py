@@ -3,12 +3,11 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
 from inscope.data import Example
@@ -20,13 +19,23 @@ from inscope.recipes import Recipe
 from inscope.scorers import SCORERS
 from inscope.training.augmentations import Augmenter
 from inscope.training.checkpoints import Checkpoints
+from inscope.training.distributed import make_accelerator, shared_pass
 from inscope.training.export import rehearse
 from inscope.training.network import Network
 from inscope.training.objectives import OBJECTIVES
+from inscope.training.objectives.base import Objective
 from inscope.training.schedule import batches, make_optimiser, set_rate, weights_at
 from inscope.training.selection import BestOnValidation
 
 STARTING_EXAMPLES = 8  # of each intent, shown to the objectives before training
+
+
+def exportable_network(recipe: Recipe, intents: Sequence[str]) -> Network:
+    """An untuned network, known to give what the scorer reads and to export."""
+    network = Network(recipe, len(intents)).eval()
+    SCORERS[recipe.scorer].check(recipe.scorer, network(network.backbone.tokenizer(["a"])).features())
+    rehearse(network)
+    return network
 
 
 def tune(
@@ -36,6 +45,7 @@ def tune(
     progress: Progress,
     valid: Sequence[Example] = (),
     checkpoint: Path | None = None,
+    make_network: Callable[[Recipe, Sequence[str]], Network] = exportable_network,
 ) -> Network:
     """Train a network on in-scope examples. Intents are numbered in sorted order."""
     texts = [example.text for example in examples]
@@ -48,12 +58,10 @@ def tune(
     steps_an_epoch = math.ceil(len(texts) / recipe.batch_size)
 
     torch.manual_seed(seed)
-    accelerator = Accelerator()
+    accelerator = make_accelerator()
     labels = torch.tensor([numbers[example.intent] for example in examples], device=accelerator.device)
-    network = Network(recipe, len(numbers)).to(accelerator.device).eval()
+    network = make_network(recipe, list(numbers)).to(accelerator.device).eval()
     backbone, rng = network.backbone, random.Random(seed)
-    SCORERS[recipe.scorer].check(recipe.scorer, network(backbone.tokenizer(texts[:1])).features())
-    rehearse(network)
     warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts)
     objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
     augment = Augmenter(
@@ -72,8 +80,13 @@ def tune(
         enumerate(batches(len(texts), recipe.batch_size, rng)), checkpoints.resume(), steps
     ):
         augment.rng.seed(f"{seed} {step}")  # so that a resumed run draws what an unbroken one would
-        torch.manual_seed(augment.rng.getrandbits(32))
-        outputs = prepared([augment(view, texts[row]) for view in recipe.views for row in rows])
+        torch.manual_seed(augment.rng.getrandbits(32) + accelerator.process_index)  # each its own dropout
+        batch = [
+            network.lesson(augment(view, texts[row]), numbers[examples[row].intent])
+            for view in recipe.views
+            for row in rows
+        ]
+        outputs = shared_pass(accelerator, prepared, batch)
         weights = weights_at(recipe, steps, step)
         loss = torch.stack(
             [weights[name] * objectives[name](outputs, labels[rows]) for name in weights]
@@ -95,7 +108,7 @@ def tune(
 
 
 def device_name() -> str:
-    device = Accelerator().device
+    device = make_accelerator().device
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
 
 
@@ -106,9 +119,10 @@ def _start_objectives(
     for row, label in enumerate(labels.tolist()):
         rows[label].append(row)
     sample = [row for own in rows.values() for row in rng.sample(own, min(len(own), STARTING_EXAMPLES))]
-    untuned = network.infer([texts[row] for row in sample])
     names = recipe.first_objectives | recipe.objectives
     objectives = {name: look_up(OBJECTIVES, name, "objective")(recipe) for name in names}
-    for objective in objectives.values():
-        objective.start(untuned, labels[sample])
+    if any(type(objective).start is not Objective.start for objective in objectives.values()):
+        untuned = network.infer([texts[row] for row in sample])
+        for objective in objectives.values():
+            objective.start(untuned, labels[sample])
     return nn.ModuleDict(objectives)

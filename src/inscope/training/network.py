@@ -1,6 +1,7 @@
 """Backbone and head together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -22,6 +23,10 @@ class Network(nn.Module):
         self.backbone = Backbone(recipe)
         self.head = head(self.backbone, intents)
         self._run = fastest_exact(self.backbone)
+
+    def lesson(self, tokens: Tokens, intent: int) -> Any:
+        """What `forward` takes in training for a text of this intent. An encoder is not shown the answer."""
+        return tokens
 
     def forward(self, sequences: Sequence[Tokens]) -> Outputs:
         return self.head(self._run(self.backbone, sequences))

@@ -10,6 +10,7 @@ from inscope.training.objectives.contrastive import (
     SupervisedContrastive,
 )
 from inscope.training.objectives.correlation import Correlation
+from inscope.training.objectives.likelihood import LabelLikelihood
 from inscope.training.objectives.margin import Margin
 from inscope.training.objectives.prototypes import Prototypes
 
@@ -25,4 +26,5 @@ OBJECTIVES: dict[str, type[Objective]] = {
     "nt-xent": NtXent,
     "projected-nt-xent": ProjectedNtXent,
     "margin": Margin,
+    "label-likelihood": LabelLikelihood,
 }

@@ -1,0 +1,76 @@
+"""What each process does under `accelerate launch`: launched.py ENCODER FOLDER"""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import tiny
+import torch
+from accelerate import Accelerator
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from inscope.cli import main
+from inscope.data import Example
+from inscope.progress import silent
+from inscope.recipes import resolve
+from inscope.training import checkpoints
+from inscope.training.loop import tune
+
+# Objectives with weights of their own; two views; a batch-wide correlation; a second pass through the head.
+RECIPES = ("default", "simcse", "lacl", "zeng")
+# Of 84 rows, so that batches have 17 or 16 and do not always split evenly.
+SETTINGS = tiny.SETTINGS | {"batch_size": 17, "max_steps": 2, "max_gradient_norm": None}
+
+
+def tuned(name, encoder, progress=silent, checkpoint=None, **settings):
+    recipe = resolve(name, False, SETTINGS | {"encoder": str(encoder), **settings})
+    return tune(recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, checkpoint=checkpoint)
+
+
+def losses_and_gradients(name, encoder):
+    """Of each step, with the weights held still and without dropout, whose masks differ by process."""
+    losses, gradients, backward = [], [], Accelerator.backward
+
+    def record_loss(accelerator, loss):
+        losses.append(loss.detach())
+        backward(accelerator, loss)
+
+    def record_gradients(optimiser, *_):
+        weights = [tensor for group in optimiser.param_groups for tensor in group["params"]]
+        gradients.append([torch.zeros_like(w) if w.grad is None else w.grad.clone() for w in weights])
+
+    with (
+        patch.object(Accelerator, "backward", record_loss),
+        patch.object(torch.nn.Dropout, "forward", lambda self, values: values),
+        register_optimizer_step_pre_hook(record_gradients),
+    ):
+        tuned(name, encoder, dropout=0, learning_rate=0, head_learning_rate=0)
+    return losses, gradients
+
+
+def resumed_and_unbroken(encoder, checkpoint):
+    def stop_at_two(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with patch.object(checkpoints, "SECONDS_BETWEEN", 0), suppress(KeyboardInterrupt):
+        tuned("simcse", encoder, stop_at_two, checkpoint, max_steps=4)
+    torch.distributed.barrier()
+    steps = []
+    resumed = tuned("simcse", encoder, lambda stage, done, total: steps.append(done), checkpoint, max_steps=4)
+    return steps, resumed.state_dict(), tuned("simcse", encoder, max_steps=4).state_dict()
+
+
+if __name__ == "__main__":
+    encoder, folder, rank = sys.argv[1], Path(sys.argv[2]), os.environ["RANK"]
+    found = {name: tiny.with_warnings(losses_and_gradients, name, encoder)[0] for name in RECIPES}
+    found["resuming"] = resumed_and_unbroken(encoder, folder / "run.checkpoint")
+    found["last seed"] = torch.initial_seed()
+    torch.save(found, folder / f"{rank}.pt")
+
+    data = tiny.write_csv(folder / f"{rank}.csv", tiny.TRAIN)
+    options = ["--recipe=lacl", f"--encoder={encoder}", "--set=max_steps=2", "--json"]
+    sys.argv = ["inscope", "train", str(data), "-o", str(folder / f"model-{rank}"), *options]
+    main()
