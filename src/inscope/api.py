@@ -3,6 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 
+# ONNX Runtime reports to Microsoft unless this is set before it starts, and `import inscope` comes here first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 from inscope.calibration import check_budget
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
 from inscope.data.checks import warn_about

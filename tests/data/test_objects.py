@@ -87,10 +87,10 @@ def test_standard_input_is_read_as_it_comes(monkeypatch):
         assert not stdin.closed
 
 
-def test_bytes_that_are_not_utf8_are_replaced_with_a_warning(monkeypatch):
+def test_bytes_that_are_not_utf8_are_read_as_windows_1252_with_a_warning(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"ok\nn\xe3o\n")))
-    with pytest.warns(InscopeWarning, match="standard input, line 2: some bytes are not UTF-8"):
-        assert list(read_texts("-")) == ["ok", "n\ufffdo"]
+    with pytest.warns(InscopeWarning, match="standard input, line 2: Not UTF-8"):
+        assert list(read_texts("-")) == ["ok", "não"]
 
 
 @pytest.mark.parametrize(

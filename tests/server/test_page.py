@@ -1,6 +1,7 @@
 """The page, in the Chromium on PATH."""
 
 import pytest
+import words
 from playwright.sync_api import expect
 
 import inscope
@@ -65,6 +66,17 @@ def test_rejections_say_why_and_fit_a_phone(page, url):
     classify(page, "")
     expect(page.locator("#explanation")).to_have_text("The message is blank.")
     expect(page.locator("#evidence")).to_be_hidden()
+
+
+def test_it_shows_the_intents_to_ask_between(page, launch, tmp_path):
+    model = words.train(words.make_encoder(tmp_path))
+    mislabelled = words.rows(["delivery"], "again", label="returns")
+    model.calibrate(words.TRAFFIC + mislabelled, coverage=0.9).save(tmp_path / "model")
+    unsure = next(each for each in model.predict_many(dict(mislabelled)) if each.did_you_mean)
+    text, choices = unsure.text, unsure.did_you_mean
+    page.goto(launch(tmp_path / "model").url)
+    classify(page, text)
+    expect(page.locator("#explanation")).to_have_text(f"In scope. Worth asking which: {', '.join(choices)}.")
 
 
 def test_messages_labels_and_examples_stay_text(page, url):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope.cli.options import Json, Model
+from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data import read_texts
 from inscope.data.writers import WRITERS, write
@@ -25,7 +25,8 @@ def discover(
         typer.Option("--output", "-o", metavar="FILE", help="A new .csv of the clusters, to edit and add."),
     ] = None,
     min_size: Annotated[int, typer.Option(min=1, help="The fewest messages that make a cluster.")] = 5,
-    text_column: Annotated[str | None, typer.Option(help="The table's column of texts.")] = None,
+    text_column: TextColumn = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Find what customers ask about that the model rejects."""
@@ -37,7 +38,7 @@ def discover(
             )
         if not output.parent.is_dir():
             raise InscopeError(f"Cannot write {output}: there is no folder {output.parent}.")
-    classifier, texts = inscope.load(model), read_texts(messages, text_column=text_column)
+    classifier, texts = inscope.load(model), read_texts(messages, text_column=text_column, encoding=encoding)
     with progress_bar() as progress:
         found = inscope.discover(classifier, texts, min_size=min_size, progress=progress)
     if as_json:

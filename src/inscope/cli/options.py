@@ -28,12 +28,16 @@ def _option(help: str, metavar: str) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel=PANEL)
 
 
+TextColumn = Annotated[str | None, _option("The column of texts, by name or number.", "COLUMN")]
+Encoding = Annotated[str | None, _option("The encoding of text files, such as cp1256.", "NAME")]
+
+
 def _reader(
     format: Annotated[str | None, _option(f"One of: {', '.join(FORMAT_NAMES)}.", "NAME")] = None,
-    text_column: Annotated[str | None, _option("The column of texts, by name or number.", "COLUMN")] = None,
+    text_column: TextColumn = None,
     intent_column: Annotated[str | None, _option("The column of labels, likewise.", "COLUMN")] = None,
     sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
-    encoding: Annotated[str | None, _option("The encoding of text files, such as cp1256.", "NAME")] = None,
+    encoding: Encoding = None,
     language: Annotated[str | None, _option("The language to take from an export.", "CODE")] = None,
     out_of_scope: Annotated[
         list[str] | None,

@@ -37,7 +37,7 @@ def hush_other_processes() -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar for each stage on a terminal; elsewhere a line now and then."""
+    """A bar for each stage on a terminal; elsewhere a line now and then. A total of 0 is unknown."""
     from rich import progress as rich
     from rich.console import Console
 
@@ -50,12 +50,12 @@ def progress_bar() -> Iterator[Progress]:
     def report(stage: str, done: int, total: int) -> None:
         nonlocal logged
         if stage not in tasks:
-            tasks[stage] = bars.add_task(stage)
-        bars.update(tasks[stage], completed=done, total=total)
+            tasks[stage] = bars.add_task(stage, total=None)
+        bars.update(tasks[stage], completed=done, total=total or None)
         if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LOG_LINES:
             logged = time.monotonic()
             left = bars.tasks[tasks[stage]].time_remaining
-            note(f"{stage}: {done}/{total}" + (f", {left:.0f} s left" if left else ""))
+            note(f"{stage}: {done}/{total or '?'}" + (f", {left:.0f} s left" if left else ""))
 
     with rich.Progress(
         *columns, clock, console=console, disable=not console.is_terminal, redirect_stdout=False

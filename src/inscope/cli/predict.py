@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,15 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope.cli.options import Json, Model
-from inscope.cli.output import print_json, printable
-from inscope.data import read_texts
+from inscope.cli.options import Encoding, Json, Model, TextColumn
+from inscope.cli.output import note, print_json, printable, progress_bar
+from inscope.data.readers.rows import Block
+from inscope.data.readers.texts import read_blocks
 from inscope.errors import InscopeError
-from inscope.runtime.classifier import blocks
+from inscope.progress import silent
+from inscope.runtime.encoder import TEXTS_AT_ONCE
+from inscope.tabular.joining import Answered, records
+from inscope.tabular.writers import WRITERS, write
 
 LONGEST_ECHO = 200
 
@@ -27,7 +32,12 @@ def predict(
             "--input", metavar="FILE", help="A table, or a text a line from a .txt file or - (stdin)."
         ),
     ] = None,
-    text_column: Annotated[str | None, typer.Option(help="The table's column of texts.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help=f"Write a table: {', '.join(WRITERS)}."),
+    ] = None,
+    text_column: TextColumn = None,
+    encoding: Encoding = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates and nearest examples.")] = 3,
     as_json: Json = False,
 ) -> None:
@@ -36,15 +46,35 @@ def predict(
         raise InscopeError(
             "Nothing to classify. Give texts as arguments, or --input FILE (- for standard input)."
         )
+    if output and file and texts:
+        raise InscopeError("One table cannot hold both. With --output, give texts or --input.")
+    if output and file and output.exists() and file.exists() and output.samefile(file):
+        raise InscopeError(f"{output} is the input. Choose another name for the output.")
     classifier = inscope.load(model)
-    messages: Iterable[str] = chain(texts or (), read_texts(file, text_column=text_column) if file else ())
     typing = str(file) == "-" and sys.stdin.isatty()
-    for block in ([message] for message in messages) if typing else blocks(messages):
-        for prediction in classifier.predict_many(block, top=top):
-            if as_json:
-                print_json(prediction.to_dict())
-            else:
-                print(describe(prediction, classifier.threshold))
+    shows_progress = file and not typing and (output or not sys.stdout.isatty())  # never amid the answers
+    with progress_bar() if shows_progress else nullcontext(silent) as progress:
+        blocks: Iterable[Block] = [Block(texts, [{}] * len(texts))] if texts else []
+        if file:
+            size = 1 if typing else TEXTS_AT_ONCE
+            blocks = chain(blocks, read_blocks(file, size, text_column, encoding, progress))
+        answers = (Answered(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks)
+        if output:
+            write(answers, output)
+        else:
+            _print_answers(answers, classifier.threshold, as_json)
+    if output:
+        note(f"Wrote {output}.")
+
+
+def _print_answers(answers: Iterable[Answered], threshold: float, as_json: bool) -> None:
+    for answered in answers:
+        if as_json:
+            for record in records(answered):
+                print_json(record)
+        else:
+            for prediction in answered.predictions:
+                print(describe(prediction, threshold))
         sys.stdout.flush()
 
 

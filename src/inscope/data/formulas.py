@@ -3,7 +3,7 @@
 import re
 
 # Apostrophes already in front count too, so that a text which looks escaped survives the round trip.
-FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 
 def escape_formula(cell: str) -> str:

@@ -39,6 +39,18 @@ def named_columns(names: Sequence[object], options: Options, where: str) -> Colu
     return Columns(text, intent)
 
 
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with its column's number after each that is blank or repeated."""
+    taken, found = set(names), {}
+    for number, name in enumerate(names, 1):
+        if not name or name in found:
+            while not name or name in taken:
+                name = f"{name or 'column'}_{number}"
+            taken.add(name)
+        found[name] = number
+    return list(found)
+
+
 def _column(names: Sequence[object], chosen: str | None, usual: Sequence[str], where: str) -> int:
     found, role = _matches(names, chosen, usual), usual[0]
     if not found:

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
@@ -19,11 +19,16 @@ SAMPLE_CHARACTERS = 100_000
 
 
 def read_delimited(source: Source, options: Options) -> Rows:
+    return stream_delimited(source, io.StringIO(source.text, newline=""), options)
+
+
+def stream_delimited(head: Source, lines: Iterable[str], options: Options) -> Rows:
+    """The rows of a file's lines, split by the separator that its start shows."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.BYTES.most))
-    sample = source.text[:SAMPLE_CHARACTERS]
+    sample = head.text[:SAMPLE_CHARACTERS]
     fits = {separator: _fit(sample, separator, options) for separator in SEPARATORS}
     separator = "\t" if options.format == "tsv" else max(fits, key=fits.__getitem__)
-    return read_table(_lines(source, separator), source.name, options)
+    return read_table(_cells(lines, head.name, separator), head.name, options)
 
 
 def _fit(sample: str, separator: str, options: Options) -> tuple[bool, int]:
@@ -37,18 +42,22 @@ def _fit(sample: str, separator: str, options: Options) -> tuple[bool, int]:
     return has_header, max(Counter(map(len, rows)).values(), default=0)
 
 
-def _lines(source: Source, separator: str) -> Iterator[Line]:
-    file = io.StringIO(source.text, newline="")
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+def _cells(lines: Iterable[str], file: str, separator: str) -> Iterator[Line]:
+    line, seen = 1, ""  # where the row being read starts
+
+    def noted(text: str) -> str:
+        nonlocal seen
+        if reader.line_num + 1 == line:
+            seen = text
+        return text
+
+    reader = csv.reader(map(noted, lines), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        file.seek(0)
-        seen = next(itertools.islice(file, line - 1, None)).rstrip()
         raise InscopeError(
-            f"{place(source.name, line)}: a quote in {seen!r:.80} does not close at the end of its cell "
+            f"{place(file, line)}: a quote in {seen.rstrip()!r:.80} does not close at the end of its cell "
             f'({error}). Put the whole cell in double quotes, and write a quote inside it as "".'
         ) from None

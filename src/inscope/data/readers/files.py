@@ -10,7 +10,7 @@ from inscope.data.findings import Finding
 from inscope.data.readers import limits
 from inscope.data.readers.formats import FORMAT_NAMES, read_export, read_file
 from inscope.data.readers.rows import NotData, Options, Row, Rows, collect
-from inscope.data.readers.sources import Source, open_path
+from inscope.data.readers.sources import GUESSED_ENCODING, Source, open_path
 from inscope.errors import InscopeError, look_up
 
 DATA_SUFFIX = re.compile(r"\.(csv|tsv|xlsx|parquet|jsonl?|ndjson|ya?ml|md|txt)")
@@ -58,8 +58,7 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
         yield Finding("empty", "No examples were found in it.", str(path))
     for source in [opened] if isinstance(opened, Source) else opened:
         if source.encoding_is_a_guess:
-            message = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
-            yield Finding("encoding", message, source.name)
+            yield Finding("encoding", GUESSED_ENCODING, source.name)
 
 
 def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:

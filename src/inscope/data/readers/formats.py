@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from inscope.data.readers import delimited, limits, parquet, records, workbook
@@ -17,6 +17,7 @@ Input = TypeVar("Input")
 STARTS_AS_YAML = re.compile(
     r"(?:[ \t]*(?:#.*)?\r?\n)*+(?:---\s|%YAML|version: |- \w+: |[^\n,;\t]+:(?: +\[|\s*\n(?:- | +\S)))"
 )
+ONE_OBJECT = re.compile(r"\s*\{.*\s*")
 STARTS_AS_TABLE = re.compile(r"[^\n#:{\[]*[,;\t]")
 
 
@@ -77,6 +78,16 @@ def read_file(source: Source, options: Options) -> Rows:
     # The last that --format allows is taken on trust.
     chosen = next((known for known in allowed[:-1] if known.recognises(source)), allowed[-1])
     return _explained(chosen, source, source.name, options)
+
+
+def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | None:
+    """The rows of a table or of JSON Lines, as the lines come. None for a format that must be read whole."""
+    lone_record = head.suffix in records.SUFFIXES and ONE_OBJECT.fullmatch(head.text)
+    if lone_record or records.is_json_lines(head):
+        return records.stream_json_lines(head, lines, options)
+    if _is_document(head) or rasa.is_markdown(head) or fasttext.is_fasttext(head):
+        return None
+    return delimited.stream_delimited(head, lines, options)
 
 
 def read_export(sources: list[Source], name: str, options: Options) -> Rows | None:

@@ -9,7 +9,7 @@ from inscope.data.readers.columns import is_header, named_columns
 from inscope.data.readers.files import read
 from inscope.data.readers.parquet import class_names
 from inscope.data.readers.records import read_records
-from inscope.data.readers.rows import Options, Row, collect
+from inscope.data.readers.rows import Options, Row, as_text, collect
 from inscope.errors import InscopeError, counted, listing
 
 Data = str | os.PathLike[str] | Dataset | Iterable[Any]
@@ -39,6 +39,12 @@ def as_dataset(data: Data, labels: Iterable[object] | None = None) -> Dataset:
     if isinstance(items[0], str) and not os.path.exists(items[0]):  # noqa: PTH110 (Path fails on long texts)
         raise InscopeError(f"{items[0]!r:.80} is not a file. If these are texts, pass their labels too.")
     return read(*items)
+
+
+def as_texts(column: Any) -> list[str]:
+    """A list or a column of messages. A missing one is blank."""
+    cells = enumerate(_values(column, "texts"), 1)
+    return [as_text(cell, Row(cell, "", "", number)) for number, cell in cells]
 
 
 def _from_columns(table: Any) -> Dataset:

@@ -2,28 +2,28 @@
 
 import io
 import json
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 from inscope.data.readers import limits
-from inscope.data.readers.columns import named_columns
-from inscope.data.readers.rows import Options, Row, Rows
+from inscope.data.readers.columns import distinct, named_columns
+from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError
+from inscope.progress import Progress
 
+SIGNATURE = b"PAR1\x15"
 BATCH_ROWS = 256
+BUFFER_BYTES = 1 << 20
 
 
 def is_parquet(source: Source) -> bool:
-    return source.content.startswith(b"PAR1\x15")
+    return source.content.startswith(SIGNATURE)
 
 
 def read_parquet(source: Source, options: Options) -> Rows:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise InscopeError(f"{source.name}: reading Parquet needs: pip install 'inscope[parquet]'") from None
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(source.content))
+    with _opened(io.BytesIO(source.content), source.name) as file:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         unpacked = sum(group.total_byte_size for group in groups)
         limits.UNPACKED.enforce(unpacked, source.name)
@@ -34,16 +34,46 @@ def read_parquet(source: Source, options: Options) -> Rows:
         texts, labels = cells[names[text]], [""] * file.metadata.num_rows
         if intent is not None:
             labels = class_names(cells[names[intent]], _class_label(file.schema_arrow, names[intent]))
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise InscopeError(f"{source.name}: not readable as Parquet ({error}). Export it again.") from None
     for number, (message, label) in enumerate(zip(texts, labels, strict=True), 1):
         yield Row(message, label, source.name, number)
+
+
+def stream_parquet(
+    stream: BinaryIO, name: str, options: Options, size: int, progress: Progress
+) -> Iterator[Block]:
+    with _opened(stream, name) as file:
+        done = 0
+        for batch in file.iter_batches(size, use_threads=False):
+            yield arrow_block(batch, name, options, done + 1)
+            done += len(batch)
+            progress("Rows", done, file.metadata.num_rows)
+
+
+def arrow_block(table: Any, name: str, options: Options, first_row: int = 0) -> Block:
+    """An Arrow table's texts, and its other columns with their types."""
+    text = named_columns(table.column_names, options, name).text
+    cells = table.column(text).to_pylist()
+    texts = [as_text(cell, Row(cell, "", name, first_row and first_row + i)) for i, cell in enumerate(cells)]
+    return Block(texts, table.rename_columns(distinct(table.column_names)).remove_column(text))
 
 
 def class_names(labels: list[Any], names: list[str] | None) -> list[Any]:
     """Hugging Face stores a ClassLabel as its index, and a missing one as -1."""
     by_index = dict(enumerate(names or ()))
     return [by_index.get(label) for label in labels] if names else labels
+
+
+@contextmanager
+def _opened(stream: BinaryIO, name: str) -> Iterator[Any]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InscopeError(f"{name}: reading Parquet needs: pip install 'inscope[parquet]'") from None
+    try:
+        # Buffered, so that a row group is not read all at once.
+        yield pyarrow.parquet.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InscopeError(f"{name}: not readable as Parquet ({error}). Export it again.") from None
 
 
 def _cells(file: Any, columns: list[str], name: str) -> dict[str, list[Any]]:

@@ -1,30 +1,36 @@
 """JSON, JSON Lines and YAML of no platform's making: records, columns, or a map from intent to examples."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
 from inscope.data.readers.columns import is_header, named_columns
 from inscope.data.readers.documents import invalid_json, line_of
-from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples
+from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples, unlabelled
 from inscope.data.readers.sources import STARTS_AS_JSON, Source
-from inscope.data.readers.tables import read_table
+from inscope.data.readers.tables import HEAD_ROWS, read_table
 from inscope.errors import InscopeError, listing
 
+SUFFIXES = (".jsonl", ".ndjson")
 RECORD_AFTER_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
 
 
 def is_json_lines(source: Source) -> bool:
     if not STARTS_AS_JSON.match(source.text):
-        return source.suffix in (".jsonl", ".ndjson")  # so that a bad first line is reported as JSON
+        return source.suffix in SUFFIXES  # so that a bad first line is reported as JSON
     return bool(RECORD_AFTER_RECORD.match(source.text))
 
 
 def read_json_lines(source: Source, options: Options) -> Rows:
-    return read_records(list(_json_lines(source)), source.name, options)
+    return stream_json_lines(source, source.text.split("\n"), options)
+
+
+def stream_json_lines(head: Source, lines: Iterable[str], options: Options) -> Rows:
+    return read_records(_json_lines(lines, head.name, options), head.name, options)
 
 
 def read_document(source: Source, options: Options) -> Rows:
@@ -50,40 +56,54 @@ def read_document(source: Source, options: Options) -> Rows:
     return read_records([(line_of(record), record) for record in document], file, options)
 
 
-def read_records(records: Sequence[tuple[int, Any]], file: str, options: Options) -> Rows:
+def read_records(records: Iterable[tuple[int, Any]], file: str, options: Options) -> Rows:
     """Objects with named fields, or lists that are rows of a table."""
-    if records and all(isinstance(record, list) for _, record in records):
+    records = iter(records)
+    head = list(itertools.islice(records, None if options.labelled else HEAD_ROWS))  # a log may never end
+    records = itertools.chain(head, records)
+    if not head:
+        return
+    if all(isinstance(record, list) for _, record in head):
         lines = (
-            (line, [as_text(cell, Row("", "", file, line)) for cell in cells]) for line, cells in records
+            (line, [as_text(cell, Row("", "", file, line)) for cell in cells])
+            for line, cells in _all_of(list, records, file)
         )
         yield from read_table(lines, file, options)
-    elif not options.labelled and all(isinstance(record, str) for _, record in records):
-        yield from (Row(text, "", file, line) for line, text in records)
-    elif records:
-        for line, record in records:
-            if not isinstance(record, Mapping):
-                raise NotData(
-                    f"{place(file, line)}: found {record!r:.80}. Write each example as "
-                    '{"text": ..., "intent": ...}.'
-                )
-        names = list({name: None for _, record in records for name in record})
-        text, intent = named_columns(names, options, place(file, records[0][0]))
-        for line, record in records:
-            yield Row(
-                record.get(names[text]), "" if intent is None else record.get(names[intent]), file, line
+    elif not options.labelled and all(isinstance(record, str) for _, record in head):
+        yield from (Row(text, "", file, line) for line, text in _all_of(str, records, file))
+    else:
+        names = list({name: None for _, record in _all_of(Mapping, head, file) for name in record})
+        text, intent = named_columns(names, options, place(file, head[0][0]))
+        for line, record in _all_of(Mapping, records, file):
+            if intent is None:
+                yield unlabelled(record, names[text], file, line)
+            else:
+                yield Row(record.get(names[text]), record.get(names[intent]), file, line)
+
+
+def _all_of(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterator[tuple[int, Any]]:
+    for line, record in records:
+        if not isinstance(record, kind):
+            raise NotData(
+                f"{place(file, line)}: found {record!r:.80}. Write each example as "
+                '{"text": ..., "intent": ...}.'
             )
+        yield line, record
 
 
-def _json_lines(source: Source) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
-    for line, text in enumerate(source.text.split("\n"), 1):
+def _json_lines(lines: Iterable[str], file: str, options: Options) -> Iterator[tuple[int, Any]]:
+    number = str if options.labelled else None  # a label is as it was typed; a kept column stays a number
+    decoder = json.JSONDecoder(parse_int=number, parse_float=number)
+    for line, text in enumerate(lines, 1):
         try:
             if text.strip():
                 yield line, decoder.decode(text)
         except json.JSONDecodeError as error:
-            raise invalid_json(error, source.name, line) from None
+            raise invalid_json(error, file, line) from None
+        except ValueError:
+            raise InscopeError(f"{place(file, line)}: a number is too long. Put it in quotes.") from None
         except RecursionError:
-            raise limits.NESTING.exceeded(place(source.name, line)) from None
+            raise limits.NESTING.exceeded(place(file, line)) from None
 
 
 def _transpose(columns: dict[str, Any]) -> list[dict[str, Any]]:

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
 from inscope.data.findings import Finding, place
@@ -35,9 +35,17 @@ class Row(NamedTuple):
     file: str
     line: int
     fallback: bool = False
+    others: dict[str, object] | None = None  # the columns beside the text, where only texts are wanted
 
 
 Rows = Iterator[Row | Finding]
+
+
+class Block(NamedTuple):
+    """Messages to predict on, and what stood beside them: a dict for each, or one Arrow table for all."""
+
+    texts: list[str]
+    others: Any
 
 
 class NotData(InscopeError):
@@ -100,6 +108,11 @@ def as_text(value: object, row: Row) -> str:
         f"{place(row.file, row.line)}: expected one text and one label, but found {value!r:.80}. "
         "Give each message a row of its own, with a single label."
     )
+
+
+def unlabelled(record: Mapping[str, object], text_column: str, file: str, line: int) -> Row:
+    others = dict(record)
+    return Row(others.pop(text_column, None), "", file, line, others=others)
 
 
 def no_examples(intent: str, file: str, line: int = 0) -> Finding:

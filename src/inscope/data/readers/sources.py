@@ -15,6 +15,7 @@ from inscope.data.readers.rows import NotData
 from inscope.errors import InscopeError
 
 HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")  # and Office's lock files, and Finder's leavings
+GUESSED_ENCODING = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
 YAML_SUFFIXES = (".yml", ".yaml")
 STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 
@@ -50,7 +51,7 @@ class Source:
             try:
                 return self.content.decode(self.encoding).removeprefix("\ufeff")
             except (LookupError, UnicodeError) as error:
-                raise InscopeError(f"{self.name}: {error}. Pass another --encoding.") from None
+                raise undecodable(self.name, error) from None
         # Statistical detectors misread short files, even valid UTF-8. This one goes by a fixed order.
         from bs4.dammit import UnicodeDammit
 
@@ -60,10 +61,7 @@ class Source:
         self.encoding_is_a_guess = not str(decoded.original_encoding).startswith("utf")
         text = decoded.unicode_markup or ""
         if "\0" in text[:2] or (self.encoding_is_a_guess and "\0" in text):
-            raise NotData(
-                f"{self.name}: not text, an xlsx workbook or Parquet. Save it as CSV or xlsx; if it is "
-                "UTF-16 with no byte-order mark, pass --encoding utf-16-le."
-            )
+            raise not_text(self.name)
         return text
 
     @cached_property
@@ -122,3 +120,14 @@ def _on_disk(path: Path, folder: Path, encoding: str | None) -> Source:
 
 def unreadable(path: Path, error: OSError) -> InscopeError:
     return InscopeError(f"Cannot read {path}: {error.strerror}. Check the path.")
+
+
+def undecodable(name: str, error: Exception) -> InscopeError:
+    return InscopeError(f"{name}: {error}. Pass another --encoding.")
+
+
+def not_text(name: str) -> NotData:
+    return NotData(
+        f"{name}: not text, an xlsx workbook or Parquet. Save it as CSV or xlsx; if it is UTF-16 with no "
+        "byte-order mark, pass --encoding utf-16-le."
+    )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from inscope.data.findings import Finding, place
 from inscope.data.formulas import unescape_formula
-from inscope.data.readers.columns import Columns, has_usual_name, is_header, named_columns
-from inscope.data.readers.rows import NotData, Options, Row, Rows
+from inscope.data.readers.columns import Columns, distinct, has_usual_name, is_header, named_columns
+from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
 from inscope.errors import InscopeError, listing
 
 Line = tuple[int, list[str]]
@@ -36,6 +36,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
         yield Finding("assumed", message, file, severity="note")
     names = header[1] if header and options.labelled else None
+    keys = distinct([unescape_formula(name) for name in header[1]] if header else [""] * width)
     for line, cells in itertools.chain(body, lines):
         if cells == names:  # files were joined end to end
             yield Finding("skipped", "Skipped a repeat of the header.", file, line)
@@ -50,8 +51,12 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
             if not cells and width > 1 and not options.labelled:
                 continue  # an empty line is not a message, as a row with an empty cell is
             cells = cells + [""] * (width - len(cells))
-        label = "" if intent is None else unescape_formula(cells[intent])
-        yield Row(unescape_formula(cells[text]), label, file, line)
+        if options.labelled and intent is not None:
+            yield Row(unescape_formula(cells[text]), unescape_formula(cells[intent]), file, line)
+        else:
+            yield unlabelled(
+                dict(zip(keys, map(unescape_formula, cells), strict=False)), keys[text], file, line
+            )
 
 
 def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:

@@ -1,49 +1,96 @@
-"""Messages with no labels, to predict on. A blank one keeps its place."""
+"""Messages with no labels, to predict on, read as they are needed. A blank one keeps its place."""
 
-import io
-import json
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from inscope.data.findings import Finding, place, warn_briefly
+from inscope.data.findings import Finding, warn_briefly
+from inscope.data.readers import parquet
+from inscope.data.readers.archives import is_zip
 from inscope.data.readers.files import read_rows
-from inscope.data.readers.rows import Options, as_text
-from inscope.data.readers.sources import unreadable
-from inscope.errors import warn
+from inscope.data.readers.formats import stream_file
+from inscope.data.readers.lines import decoded_lines, first_bytes
+from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
+from inscope.data.readers.sources import Source, unreadable
+from inscope.data.readers.tables import HEAD_ROWS
+from inscope.errors import InscopeError, warn
+from inscope.progress import Progress, silent
+
+STDIN = Path("-")
 
 
-def read_texts(path: str | os.PathLike[str], *, text_column: str | None = None) -> Iterator[str]:
+def read_texts(
+    path: str | os.PathLike[str], *, text_column: str | None = None, encoding: str | None = None
+) -> Iterator[str]:
     """The lines of a `.txt` file or of standard input (`-`) as they come; of any other file, its texts."""
-    path = Path(path)
-    if str(path) == "-":
-        yield from _lines(sys.stdin.buffer, "standard input")
-    elif path.suffix.lower() in (".txt", "") and not text_column and not path.is_dir():
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise unreadable(path, error) from None
-        with file:
-            yield from _lines(file, str(path))
-    else:
-        rows = list(read_rows(path, Options(text_column=text_column, labelled=False)))
-        warn_briefly(row for row in rows if isinstance(row, Finding))
-        yield from (as_text(row.text, row) for row in rows if not isinstance(row, Finding))
+    for block in read_blocks(Path(path), 1 if Path(path) == STDIN else HEAD_ROWS, text_column, encoding):
+        yield from block.texts
 
 
-def _lines(stream: BinaryIO, name: str) -> Iterator[str]:
-    start = stream.peek(4)[:4] if isinstance(stream, io.BufferedReader) else b""
-    encoding = "utf-8-sig" if start.isascii() else json.detect_encoding(start)  # by its byte-order mark
-    lines = io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
-    warned = False
+def read_blocks(
+    path: Path, size: int, text_column: str | None, encoding: str | None, progress: Progress = silent
+) -> Iterator[Block]:
+    """The same texts, `size` at a time, with their other columns."""
+    options = Options(text_column=text_column, labelled=False)
+    if path.is_dir():
+        yield from _blocks(read_rows(path, options, encoding), size)
+        return
+    name = "standard input" if path == STDIN else str(path)
+    with _opened(path) as stream:
+        if first_bytes(stream).startswith(parquet.SIGNATURE):
+            yield from parquet.stream_parquet(stream, name, options, size, progress)
+            return
+        done = 0
+        for block in _blocks(_rows(stream, path, name, options, encoding), size):
+            yield block
+            done += len(block.texts)
+            if path != STDIN and path.is_file() and stream.tell() > 0:
+                progress("Kilobytes", stream.tell() // 1000, path.stat().st_size // 1000)
+            else:
+                progress("Messages", done, 0)
+        if not done:
+            warn(f"{name}: it holds no messages.")
+
+
+def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
     try:
-        for number, line in enumerate(lines, 1):
-            if "\ufffd" in line and not warned:
-                warned = True
-                warn(f"{place(name, number)}: some bytes are not UTF-8 and were replaced. Save it as UTF-8.")
-            yield line.removesuffix("\r\n").removesuffix("\n")
-    finally:
-        if not stream.closed:
-            lines.detach()  # or it would close standard input
+        return nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb")
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: str | None) -> Rows:
+    if path.suffix.lower() in (".txt", "") and not options.text_column:
+        lines = enumerate(decoded_lines(stream, name, encoding, newline="\n"), 1)
+        return (Row(text.removesuffix("\r\n").removesuffix("\n"), "", name, line) for line, text in lines)
+    if not is_zip(first_bytes(stream)):
+        rest = decoded_lines(stream, name, encoding, newline="")
+        first = list(islice(rest, HEAD_ROWS))
+        head = Source(name, PurePosixPath(path.name), "".join(first).encode, "utf-8")
+        if rows := stream_file(head, chain(first, rest), options):
+            return rows
+        rest.close()
+    if path == STDIN or not path.is_file():
+        raise InscopeError(f"{name}: a pipe can carry only lines, CSV or JSON Lines. Pass this as a file.")
+    stream.seek(0)  # how much of it was read no longer tells the progress
+    return read_rows(path, options, encoding)
+
+
+def _blocks(rows: Rows, size: int) -> Iterator[Block]:
+    findings: list[Finding] = []
+
+    def messages() -> Iterator[Row]:
+        for row in rows:
+            if isinstance(row, Row):
+                yield row
+            elif row.kind != "empty":
+                findings.append(row)
+
+    remaining = messages()
+    while block := list(islice(remaining, size)):
+        yield Block([as_text(row.text, row) for row in block], [row.others or {} for row in block])
+    warn_briefly(findings)

@@ -17,7 +17,17 @@ from markdown_it import MarkdownIt
 import inscope
 from inscope import InscopeError
 
-RELEASED = Path(__file__).parent / "fixtures" / "format-1"
+RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"
+LOAD = """
+import os, sys
+def audit(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+sys.addaudithook(audit)
+import inscope.cli
+inscope.load(sys.argv[1]).predict("hi")
+print(*sys.modules)
+"""
 
 
 @pytest.fixture
@@ -121,10 +131,10 @@ def test_a_mistyped_folder_and_an_edit_never_ask_the_hub(hub, cli):
     assert hub.asked == 0 and not Path("acme").exists()
 
 
-def test_loading_a_folder_imports_neither_the_hub_nor_an_extra():
-    script = f"import sys, inscope.cli; inscope.load({str(RELEASED)!r}).predict('hi'); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"huggingface_hub", "sklearn", "ray", "pyarrow"} & set(run.stdout.split())
+def test_loading_a_folder_imports_no_extra_and_leaves_telemetry_off(environment):
+    del environment["ORT_DISABLE_TELEMETRY"]
+    out = subprocess.check_output([sys.executable, "-c", LOAD, RELEASED], env=environment, text=True)
+    assert not {"huggingface_hub", "sklearn", "ray", "pyarrow"} & set(out.split())
 
 
 @pytest.mark.parametrize(("encoder", "base"), [("acme/encoder", "acme/encoder"), ("/home/me/encoder", None)])

@@ -1,0 +1,46 @@
+"""A stream of bytes → its lines, without reading ahead."""
+
+import io
+import json
+import re
+from collections.abc import Generator
+from typing import BinaryIO
+
+from inscope.data.findings import place
+from inscope.data.readers.sources import GUESSED_ENCODING, not_text, undecodable
+from inscope.errors import warn
+
+NOT_UTF8 = re.compile(r"[\udc80-\udcff]")
+UNMARKED_UTF16 = re.compile(r"\x00?([^\x00]\x00){3}")
+
+
+def first_bytes(stream: BinaryIO) -> bytes:
+    return stream.peek(8)[:8] if isinstance(stream, io.BufferedReader) else b""
+
+
+def decoded_lines(
+    stream: BinaryIO, name: str, encoding: str | None, newline: str
+) -> Generator[str, None, None]:
+    """As in a whole file, what is not UTF-8 is taken for Windows-1252, but here a line at a time."""
+    start = first_bytes(stream)
+    marked = "utf-8" if start[:4].isascii() else json.detect_encoding(start)  # by its byte-order mark
+    warned = False
+    try:
+        lines = io.TextIOWrapper(stream, encoding or marked, None if encoding else "surrogateescape", newline)
+    except LookupError as error:
+        raise undecodable(name, error) from None
+    try:
+        for number, line in enumerate(lines, 1):
+            if number == 1 and "\0" in line and (NOT_UTF8.search(line) or UNMARKED_UTF16.match(line)):
+                raise not_text(name)
+            if NOT_UTF8.search(line):
+                line = line.encode(errors="surrogateescape").decode("cp1252", "backslashreplace")
+                if not warned:
+                    warned = True
+                    warn(f"{place(name, number)}: {GUESSED_ENCODING}")
+            yield line.removeprefix("\ufeff") if number == 1 else line
+    except UnicodeError as error:
+        raise undecodable(name, error) from None
+    finally:
+        if not stream.closed:
+            lines.detach()  # or it would close standard input

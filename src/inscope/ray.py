@@ -1,0 +1,64 @@
+"""Scoring on Ray Data, for logs that outgrow a machine."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from inscope.data.readers.parquet import arrow_block
+from inscope.data.readers.rows import Options
+from inscope.runtime.classifier import Classifier
+from inscope.runtime.encoder import TEXTS_AT_ONCE
+from inscope.runtime.packing import Packed, pack, unpack
+from inscope.tabular.joining import Answered
+
+try:
+    import ray
+
+    from inscope.tabular.arrow import joined
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f"{error}. Run: pip install 'inscope[ray]'", name=error.name) from error
+
+__all__ = ["predict"]
+
+
+def predict(
+    model: Classifier,
+    dataset: "ray.data.Dataset",
+    *,
+    text_column: str | None = None,
+    top: int = 3,
+    workers: int | None = None,
+) -> "ray.data.Dataset":
+    """The dataset with each row's prediction, in the columns that `inscope predict --output` writes.
+
+    The model travels through Ray's object store, so the workers need inscope but not the model's folder.
+
+    Args:
+        text_column: The column of texts, unless it has a usual name.
+        workers: How many actors, of one core each. By default Ray adds them as it has room.
+    """
+    model.predict_many([], top=top)  # a bad `top` fails here, not in every worker
+    return dataset.map_batches(
+        _Predict,
+        fn_constructor_args=(
+            partial(ray.get, ray.put(pack(model))),
+            Options(text_column=text_column, labelled=False),
+            top,
+        ),
+        batch_format="pyarrow",
+        batch_size=TEXTS_AT_ONCE,
+        compute=ray.data.ActorPoolStrategy(size=workers),
+        num_cpus=1,
+    )
+
+
+class _Predict:
+    """Ray makes one for each worker."""
+
+    def __init__(self, fetch: Callable[[], Packed], options: Options, top: int) -> None:
+        self._model = unpack(fetch(), threads=1)
+        self._options, self._top = options, top
+
+    def __call__(self, table: Any) -> Any:
+        block = arrow_block(table, "The dataset", self._options)
+        return joined(Answered(block.others, self._model.predict_many(block.texts, top=self._top)))

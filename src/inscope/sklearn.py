@@ -1,0 +1,138 @@
+"""inscope as a scikit-learn classifier of raw texts."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from inscope.api import train
+from inscope.data import as_dataset
+from inscope.data.readers.objects import as_texts
+from inscope.errors import InscopeError
+from inscope.runtime.classifier import blocks
+from inscope.runtime.packing import pack, unpack
+from inscope.runtime.prediction import Prediction
+
+__all__ = ["InscopeClassifier"]
+
+
+class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Names a text's class, or rejects it. X is a list or one column of texts.
+
+    Args:
+        recipe, encoder, false_reject, seed, settings: as for `inscope.train`.
+        reject_label: what `predict` gives for a rejected text; rows of `y` that have it are out-of-scope
+            examples. By default it is -1 among numbers, and otherwise the out-of-scope label that `y` uses
+            or else "out_of_scope".
+
+    Attributes:
+        model_: the trained `inscope.Classifier`.
+        classes_: the in-scope labels, sorted.
+        reject_label_: the label that was settled on.
+    """
+
+    def __init__(
+        self,
+        *,
+        recipe: str | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        false_reject: float = 0.05,
+        seed: int = 0,
+        settings: Mapping[str, object] | None = None,
+        reject_label: str | float | None = None,
+    ) -> None:
+        self.recipe = recipe
+        self.encoder = encoder
+        self.false_reject = false_reject
+        self.seed = seed
+        self.settings = settings
+        self.reject_label = reject_label
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = _column(y, "y")
+        dataset = as_dataset(_texts(X), labels)
+        values = list(labels)
+        label_of = {example.intent: values[example.line - 1] for example in dataset}
+        rejected = self.reject_label
+        if rejected is None:
+            are_names = all(isinstance(label, str) for label in label_of.values())
+            rejected = (
+                [*map(label_of.get, dataset.out_of_scope_labels), "out_of_scope"][0] if are_names else -1
+            )
+        examples = (
+            example._replace(out_of_scope=True) if label_of[example.intent] == rejected else example
+            for example in dataset
+        )
+        self.model_ = train(
+            replace(dataset, examples=tuple(examples)),
+            recipe=self.recipe,
+            encoder=self.encoder,
+            false_reject=self.false_reject,
+            seed=self.seed,
+            settings=self.settings,
+        )
+        intents = sorted(self.model_.intents, key=label_of.__getitem__)
+        self._columns = {intent: column for column, intent in enumerate(intents)}
+        self.classes_ = np.array([label_of[intent] for intent in intents])
+        self.reject_label_ = rejected
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each text's class, or `reject_label_`."""
+        columns = [self._columns.get(each.intent or "", -1) for each in self._answers(X, top=1)]
+        alike = isinstance(self.reject_label_, str) == isinstance(self.classes_[0], str)
+        return np.array([*self.classes_, self.reject_label_], None if alike else object)[columns]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """(texts, classes): the chance of each class, supposing that the text is in scope.
+
+        A text that cannot be scored, such as a blank one, gets even chances.
+        """
+        check_is_fitted(self)
+        texts = _texts(X)
+        chances = np.ones((len(texts), len(self.classes_)))
+        for row, prediction in zip(chances, self._answers(texts, top=len(self.classes_)), strict=True):
+            for candidate in prediction.candidates:
+                row[self._columns[candidate.intent]] = candidate.confidence
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """How far in scope each text is. `predict` rejects those below `model_.threshold`."""
+        return np.array([prediction.score for prediction in self._answers(X, top=1)], np.float64)
+
+    def _answers(self, X: Any, top: int) -> Iterator[Prediction]:
+        check_is_fitted(self)
+        for block in blocks(_texts(X)):
+            yield from self.model_.predict_many(block, top=top)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"model_": pack(self.model_)} if "model_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"model_": unpack(state["model_"])} if "model_" in state else state)
+
+
+def _texts(X: Any) -> list[str]:
+    return as_texts(_column(X, "X"))
+
+
+def _column(table: Any, name: str) -> Any:
+    if getattr(table, "ndim", 1) != 2:
+        return table
+    if table.shape[1] != 1:
+        raise InscopeError(
+            f"{name} has {table.shape[1]} columns. Pass one; X is the texts themselves, not their features."
+        )
+    return table.squeeze(axis=1)

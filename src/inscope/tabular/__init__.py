@@ -1,0 +1,1 @@
+"""Predictions as the rows of a table, beside the columns that their messages came with."""
