@@ -76,6 +76,10 @@ def test_only_a_line_feed_ends_a_text(save, encoding):
     assert list(read_texts(path)) == ["a", "", " b\u2028c\x0bd\re ", "最后"]
 
 
+def test_without_line_feeds_a_carriage_return_does(save):
+    assert list(read_texts(save("a\r\rb\r", "texts.txt"))) == ["a", "", "b"]
+
+
 def test_standard_input_is_read_as_it_comes(monkeypatch):
     reading, writing = os.pipe()
     with os.fdopen(reading, encoding="utf-8") as stdin, os.fdopen(writing, "wb", buffering=0) as pipe:
@@ -96,7 +100,7 @@ def test_bytes_that_are_not_utf8_are_read_as_windows_1252_with_a_warning(monkeyp
 @pytest.mark.parametrize(
     ("name", "content", "column"),
     [
-        ("data.csv", "id,text\n1,a; b\n2,\n\n3,c\n", None),
+        ("data.csv", "id,text\n1,a; b\n2,\n\n  \n3,c\n", None),
         ("data.csv", "text\na; b\n\nc\n", None),
         ("data.csv", "body,text\na; b,x\n,x\nc,x\n", "body"),
         ("data.jsonl", '{"text": "a; b"}\n{"text": null}\n{"text": "c"}\n', None),

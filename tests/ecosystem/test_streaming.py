@@ -201,6 +201,14 @@ def test_the_first_block_comes_before_the_file_is_read(tmp_path, source):
     assert reports[0] < 0.1 and reports == sorted(reports) and reports[-1] == 1
 
 
+def test_a_parquet_row_group_is_not_held_whole(tmp_path):
+    path = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"text": [f"{n:1000}" for n in range(30_000)]}), path, compression="none")
+    before = pa.total_allocated_bytes()
+    held = [pa.total_allocated_bytes() - before for _ in read_blocks(path, 1000, None, None)]
+    assert len(held) == 30 and max(held) < path.stat().st_size / 3
+
+
 def test_progress_goes_to_standard_error(predict, small_blocks, monkeypatch):
     monkeypatch.setattr("inscope.cli.output.SECONDS_BETWEEN_LOG_LINES", -1)
     run = predict(save([{"message": "parcel"}] * 60, "in.parquet"), "--json")

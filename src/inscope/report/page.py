@@ -1,7 +1,5 @@
 """The evaluation report: one HTML file that loads nothing else."""
 
-import base64
-import hashlib
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +8,7 @@ import jinja2
 
 from inscope.errors import listing
 from inscope.replacing import replacing
+from inscope.report.policy import checksum
 from inscope.review.diagnosis import Diagnosis
 from inscope.review.evaluation import MEANINGS, Evaluation
 
@@ -40,7 +39,7 @@ def render(
         command=command,
         script=script,
         # Should escaping ever fail, the browser still runs no script but this one.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=checksum(script),
     )
 
 

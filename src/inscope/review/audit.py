@@ -23,9 +23,7 @@ class Suspect:
     text: str
     intent: str
     suggested: str
-    doubt: (
-        float  # the suggested intent's lead over the label, where 1 is a typical lead over unrelated intents
-    )
+    doubt: float  # the suggested intent's lead over the label; 1 is a typical lead over unrelated intents
     file: str
     line: int
 

@@ -10,10 +10,8 @@ NEIGHBOURS = 4  # a message among them
 WHITENING_FLOOR = 0.005  # of the total variance
 SMOOTHINGS = 3
 KNOT_DISTANCE, LEAST_JOINING_COSINE = 0.15, 0.4
-MERGE_DISTANCES = (
-    [500, 2500],
-    [0.1, 0.3],
-)  # by the number of rows: the more, the finer a topic splits into knots
+# By the number of rows: the more, the finer a topic splits into knots.
+MERGE_DISTANCES = [500, 2500], [0.1, 0.3]
 
 
 def groups_in(embeddings: Floats, bank: Floats) -> list[Ints]:

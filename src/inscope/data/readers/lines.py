@@ -1,4 +1,4 @@
-"""A stream of bytes → its lines, without reading ahead."""
+"""A stream of bytes → its lines, as they come."""
 
 import io
 import json
@@ -15,11 +15,12 @@ UNMARKED_UTF16 = re.compile(r"\x00?([^\x00]\x00){3}")
 
 
 def first_bytes(stream: BinaryIO) -> bytes:
-    return stream.peek(8)[:8] if isinstance(stream, io.BufferedReader) else b""
+    """As many as one read gives. They stay in the stream."""
+    return stream.peek() if isinstance(stream, io.BufferedReader) else b""
 
 
 def decoded_lines(
-    stream: BinaryIO, name: str, encoding: str | None, newline: str
+    stream: BinaryIO, name: str, encoding: str | None, newline: str | None
 ) -> Generator[str, None, None]:
     """As in a whole file, what is not UTF-8 is taken for Windows-1252, but here a line at a time."""
     start = first_bytes(stream)

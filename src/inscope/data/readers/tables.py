@@ -48,7 +48,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
                     f"{listing(cell[:40] for cell in cells)}. Put double quotes around a text that holds "
                     "the separator, or name the extra column in the header."
                 )
-            if not cells and width > 1 and not options.labelled:
+            if len(cells) <= 1 < width and not _filled(cells) and not options.labelled:
                 continue  # an empty line is not a message, as a row with an empty cell is
             cells = cells + [""] * (width - len(cells))
         if options.labelled and intent is not None:

@@ -65,7 +65,9 @@ def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
 
 def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: str | None) -> Rows:
     if path.suffix.lower() in (".txt", "") and not options.text_column:
-        lines = enumerate(decoded_lines(stream, name, encoding, newline="\n"), 1)
+        start = first_bytes(stream)
+        newline = None if b"\r" in start and b"\n" not in start else "\n"  # as Excel for Mac ends lines
+        lines = enumerate(decoded_lines(stream, name, encoding, newline), 1)
         return (Row(text.removesuffix("\r\n").removesuffix("\n"), "", name, line) for line, text in lines)
     if not is_zip(first_bytes(stream)):
         rest = decoded_lines(stream, name, encoding, newline="")

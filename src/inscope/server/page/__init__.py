@@ -1,11 +1,11 @@
 """The page at `/`: one response, with its style and script inside."""
 
-import base64
-import hashlib
 from importlib.resources import files
 
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
+
+from inscope.report.policy import checksum
 
 
 def add_page(app: FastAPI) -> None:
@@ -16,14 +16,10 @@ def add_page(app: FastAPI) -> None:
     html = html.replace("<script></script>", f"<script>{script}</script>")
     # The browser runs this style and this script only, and talks to this server only.
     policy = (
-        f"default-src 'none'; style-src {_checksum(style)}; script-src {_checksum(script)}; "
+        f"default-src 'none'; style-src '{checksum(style)}'; script-src '{checksum(script)}'; "
         "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
 
     @app.get("/", include_in_schema=False)
     async def page() -> HTMLResponse:
         return HTMLResponse(html, headers={"Content-Security-Policy": policy})
-
-
-def _checksum(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
