@@ -22,6 +22,12 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def decoder(tmp_path_factory):
+    """With relative positions, so that a few steps teach it messages of other lengths too."""
+    return tiny.make_decoder(tmp_path_factory.mktemp("decoder"), "llama", initializer_range=0.1)
+
+
+@pytest.fixture(scope="session")
 def trained(encoder, tmp_path_factory):
     """The folder of a model trained on the toy bot. Shared: use `folder` to change it."""
     path = tmp_path_factory.mktemp("trained")

@@ -1,4 +1,4 @@
-"""What each process does under `accelerate launch`: launched.py ENCODER FOLDER"""
+"""What each process does under `accelerate launch`: launched.py ENCODER DECODER FOLDER"""
 
 import os
 import sys
@@ -13,23 +13,25 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from inscope.cli import main
 from inscope.data import Example
+from inscope.generative.pupil import Pupil
 from inscope.progress import silent
 from inscope.recipes import resolve
 from inscope.training import checkpoints
-from inscope.training.loop import tune
+from inscope.training.loop import exportable_network, tune
 
-# Objectives with weights of their own; two views; a batch-wide correlation; a second pass through the head.
-RECIPES = ("default", "simcse", "lacl", "zeng")
+# An objective with weights and a batch-wide one; contrastive pairs; a second pass through the head; a decoder.
+RECIPES = ("default", "simcse", "zeng", "generative")
 # Of 84 rows, so that batches have 17 or 16 and do not always split evenly.
 SETTINGS = tiny.SETTINGS | {"batch_size": 17, "max_steps": 2, "max_gradient_norm": None}
 
 
 def tuned(name, encoder, progress=silent, checkpoint=None, **settings):
     recipe = resolve(name, False, SETTINGS | {"encoder": str(encoder), **settings})
-    return tune(recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, checkpoint=checkpoint)
+    make_network = Pupil if name == "generative" else exportable_network
+    return tune(recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, (), checkpoint, make_network)
 
 
-def losses_and_gradients(name, encoder):
+def losses_and_gradients(name, encoder, decoder):
     """Of each step, with the weights held still and without dropout, whose masks differ by process."""
     losses, gradients, backward = [], [], Accelerator.backward
 
@@ -46,7 +48,13 @@ def losses_and_gradients(name, encoder):
         patch.object(torch.nn.Dropout, "forward", lambda self, values: values),
         register_optimizer_step_pre_hook(record_gradients),
     ):
-        tuned(name, encoder, dropout=0, learning_rate=0, head_learning_rate=0)
+        tuned(
+            name,
+            decoder if name == "generative" else encoder,
+            dropout=0,
+            learning_rate=0,
+            head_learning_rate=0,
+        )
     return losses, gradients
 
 
@@ -64,8 +72,8 @@ def resumed_and_unbroken(encoder, checkpoint):
 
 
 if __name__ == "__main__":
-    encoder, folder, rank = sys.argv[1], Path(sys.argv[2]), os.environ["RANK"]
-    found = {name: tiny.with_warnings(losses_and_gradients, name, encoder)[0] for name in RECIPES}
+    encoder, decoder, folder, rank = *map(Path, sys.argv[1:]), os.environ["RANK"]
+    found = {name: losses_and_gradients(name, encoder, decoder) for name in RECIPES}
     found["resuming"] = resumed_and_unbroken(encoder, folder / "run.checkpoint")
     found["last seed"] = torch.initial_seed()
     torch.save(found, folder / f"{rank}.pt")

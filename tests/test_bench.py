@@ -140,6 +140,15 @@ def test_a_grid_resumes_and_is_tabled(cli, toy, tmp_path):
     )
 
 
+def test_a_result_is_made_again_when_its_paraphrases_change(cli, toy, tmp_path):
+    def run(paraphrase):
+        (tmp_path / "p.csv").write_text(f"text,paraphrase\n{tiny.TRAIN[0][0]},{paraphrase}\n")
+        options = [*toy, "--set=max_steps=1", f"--set=paraphrases={tmp_path / 'p.csv'}", "--out", tmp_path]
+        return json.loads(cli("bench", "run", "toy", "--recipe=lacl", *options, "--json").out)
+
+    assert run("my money")["settings"] != run("my funds")["settings"]
+
+
 @pytest.mark.parametrize("path", GRIDS, ids=lambda path: path.stem)
 def test_the_papers_grids_cite_figures_for_their_own_cells(path):
     grid = Grid.read(path)

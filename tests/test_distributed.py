@@ -12,11 +12,9 @@ import torch
 
 import inscope
 
-pytestmark = pytest.mark.filterwarnings("ignore:No paraphrases")
-
 
 @pytest.fixture(scope="module")
-def launch(encoder, tmp_path_factory):
+def launch(encoder, decoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("launch")
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
     environment = {
@@ -25,7 +23,7 @@ def launch(encoder, tmp_path_factory):
         "PYTHONPATH": str(Path(inscope.__file__).parents[1]),
     }
     finished = subprocess.run(
-        [*launcher, "--main_process_port=0", launched.__file__, encoder, folder],
+        [*launcher, "--main_process_port=0", launched.__file__, encoder, decoder, folder],
         env=os.environ | environment,
         capture_output=True,
         text=True,
@@ -40,8 +38,8 @@ def processes(launch):
 
 
 @pytest.mark.parametrize("recipe", launched.RECIPES)
-def test_losses_and_gradients_are_those_of_one_process(recipe, processes, encoder):
-    losses, gradients = launched.losses_and_gradients(recipe, encoder)
+def test_losses_and_gradients_are_those_of_one_process(recipe, processes, encoder, decoder):
+    losses, gradients = launched.losses_and_gradients(recipe, encoder, decoder)
     assert len(losses) == len(gradients) == 2
     assert max(gradient.abs().max() for gradient in gradients[0]) > 1e-2
     for process in processes:

@@ -79,6 +79,7 @@ FORMULAS = {
     "entropy": lambda i: sum(p * math.log(p) for p in softmax(TEST.logits[i])),
     **{f"odin-{t}": lambda i, t=t: max(softmax(TEST.logits[i] / t)) for t in (10, 100, 1000, 10000)},
     "energy": lambda i: math.log(sum(map(math.exp, TEST.logits[i]))),
+    "max-logit": lambda i: max(TEST.logits[i]),
     "doc": lambda i: doc(TEST.logits[i]),
     "mc-confidence": lambda i: max(mean_softmax(TEST.sampled_logits[i])),
     "mc-entropy": lambda i: sum(p * math.log(p) for p in mean_softmax(TEST.sampled_logits[i])),

@@ -61,6 +61,27 @@ def make_encoder(folder, architecture="bert", **config):
     return folder
 
 
+def make_decoder(folder, architecture="gpt2", **config):
+    """Save a random language model of 2 layers, 32 wide, whose tokenizer spells any text, as GPT-2's does."""
+    import tokenizers
+    import torch
+    import transformers
+
+    pieces = tokenizers.ByteLevelBPETokenizer()
+    texts = [f"{text}. ask for {intent}" for text, intent in TRAIN + TRAFFIC]
+    pieces.train_from_iterator(texts, special_tokens=["<end>"], show_progress=False)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(pieces.to_str()), eos_token="<end>"
+    )
+    tokenizer.save_pretrained(folder)
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    ends = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 0}
+    torch.manual_seed(0)
+    settings = transformers.AutoConfig.for_model(architecture, **shape | ends | config)
+    transformers.AutoModelForCausalLM.from_config(settings).save_pretrained(folder)
+    return folder
+
+
 def train(encoder, rows=TRAIN, *, settings=(), **options):
     import inscope
 

@@ -13,8 +13,10 @@ from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, warn
 from inscope.features import Features
+from inscope.generative.storage import any_encoder
 from inscope.progress import Progress, silent
 from inscope.recipes import Recipe, resolve
+from inscope.recipes.generative import Hosted
 from inscope.review.audit import Audit, audit_of
 from inscope.review.discovery import Discovery, discovery_of
 from inscope.review.evaluation import Evaluation, evaluation_of
@@ -22,7 +24,6 @@ from inscope.review.folds import Folds
 from inscope.runtime import hub, saved
 from inscope.runtime.classifier import Classifier
 from inscope.runtime.prediction import Prediction
-from inscope.scorers import SCORERS
 
 MOST_SEED = 2**32 - 1
 
@@ -72,7 +73,7 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classif
 
     A `Path` is always a folder. Batches run on `threads` cores, by default all.
     """
-    return Classifier(saved.load(hub.locate(path), threads))
+    return Classifier(saved.load(hub.locate(path), threads, any_encoder))
 
 
 def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = None) -> Evaluation:
@@ -110,18 +111,15 @@ def audit(
     from inscope import building
 
     method = _method(recipe, False, encoder, settings, false_reject, seed)
+    if isinstance(method, Hosted):
+        raise InscopeError("An audit would start eight jobs for a hosted model. Choose another recipe.")
     dataset, report = as_dataset(data, labels), progress or silent
     warn_about(dataset)
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 
     def encode(trained_on: list[Example]) -> Features:
-        network, scorer = building.tuned(method, trained_on, seed, report), SCORERS[method.scorer]
-        features = building.shipped(method, network, {"embeddings", scorer.reads}, texts).encode(
-            texts, report
-        )
-        scorer.check(method.scorer, features.arrays())
-        return features
+        return building.trained(method, trained_on, texts, seed, report).encoder.encode(texts, report)
 
     folds = Folds(examples, seed, encode, method.scorer, tunes=bool(method.objectives))
     return audit_of(dataset, folds, false_reject, report)

@@ -13,11 +13,12 @@ from inscope.features import Floats, Ints, log_softmax
 Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
 
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
+CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 
 
 @dataclass(frozen=True)
 class Calibration:
-    scores: Floats  # of in-scope messages that the model had not seen
+    scores: Floats  # of in-scope messages that the model had not seen; −inf where it named no intent
     margins: Floats  # of the same messages: how far the right intent's score lay below the best one's
     source: Source
     false_reject: float
@@ -26,13 +27,18 @@ class Calibration:
     stale: bool = False  # whether the model has since changed in a way that voids the bound
 
     @property
+    def unnamed(self) -> int:
+        """The rows that no threshold lets in. They are the first to spend the budget."""
+        return int(np.isneginf(self.scores).sum())
+
+    @property
     def rank(self) -> int:
-        return threshold_rank(len(self.scores), self.false_reject)
+        return max(threshold_rank(len(self.scores), self.false_reject), self.unnamed + 1)
 
     @cached_property
     def threshold(self) -> float:
         """The split-conformal quantile. A score at or above it is in scope."""
-        return float(np.sort(self.scores)[self.rank - 1])
+        return float(np.sort(self.scores)[self.rank - 1]) if self.rank <= len(self.scores) else CERTAIN
 
     @cached_property
     def margin(self) -> float | None:
@@ -40,7 +46,7 @@ class Calibration:
 
         Only accepted rows count, since a rejected message is never asked about.
         """
-        if not self.coverage:
+        if not self.coverage or self.unnamed == len(self.scores):
             return None
         margins = np.sort(self.margins[self.scores >= self.threshold])
         rank = math.ceil(self.coverage * (len(margins) + 1) - ROUNDING)
@@ -61,6 +67,12 @@ class Calibration:
             warn(
                 "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
                 "copies of the examples. Add examples, or calibrate on labelled messages."
+            )
+        elif self.unnamed >= threshold_rank(len(self.scores), self.false_reject):
+            warn(
+                f"The model wrote no label for {self.unnamed:,} of {counted(len(self.scores), 'calibration row')}, "
+                f"so up to {self.bound:.1%} of genuine messages may be rejected, whatever the budget. "
+                "Train it for longer, or constrain its decoding."
             )
         elif len(self.scores) < (needed := rows_needed(self.false_reject)):
             warn(

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
+UNNAMED = -1.0  # every logit of a text for which a model wrote no label
+
 
 @dataclass(frozen=True)
 class Features:

@@ -6,9 +6,9 @@ from typing import Any
 
 from inscope.data.readers.parquet import arrow_block
 from inscope.data.readers.rows import Options
+from inscope.packing import Packed, pack, unpack
 from inscope.runtime.classifier import Classifier
 from inscope.runtime.encoder import TEXTS_AT_ONCE
-from inscope.runtime.packing import Packed, pack, unpack
 from inscope.tabular.joining import Answered
 
 try:

@@ -14,8 +14,8 @@ from inscope.api import train
 from inscope.data import as_dataset
 from inscope.data.readers.objects import as_texts
 from inscope.errors import InscopeError
+from inscope.packing import pack, unpack
 from inscope.runtime.classifier import blocks
-from inscope.runtime.packing import pack, unpack
 from inscope.runtime.prediction import Prediction
 
 __all__ = ["InscopeClassifier"]

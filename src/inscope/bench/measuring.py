@@ -19,13 +19,14 @@ WORST = 25  # of each kind
 @dataclass(frozen=True)
 class Scored:
     truth: Ints  # an intent's number, or OUTSIDE
-    best: Ints
+    best: Ints  # likewise, where the model named none
     scores: Floats
     threshold: float | None
 
     @property
     def kinds(self) -> dict[str, np.ndarray]:
-        right, outside = self.best == self.truth, self.truth == OUTSIDE
+        outside = self.truth == OUTSIDE
+        right = (self.best == self.truth) & ~outside
         return {"right": right, "wrong": ~right & ~outside, "out of scope": outside}
 
     def metrics(self) -> Metrics:
@@ -62,5 +63,6 @@ class Scored:
             writer.writerow(["error", "text", "label", "predicted", "score"])
             for error, rows in errors.items():
                 for row in rows[:WORST]:
-                    cells = (test.examples[row].text, test.examples[row].intent, intents[self.best[row]])
+                    predicted = "" if self.best[row] == OUTSIDE else intents[self.best[row]]
+                    cells = (test.examples[row].text, test.examples[row].intent, predicted)
                     writer.writerow([error, *map(escape_formula, cells), float(self.scores[row])])

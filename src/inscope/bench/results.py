@@ -45,6 +45,7 @@ class Result(BaseModel):
     scorers: dict[str, Metrics]
     auroc_by_layer: list[float | None]  # of each encoder layer's nearest-neighbour cosine
     histogram: Histogram
+    median_ms: float | None = None  # that the encoder takes over one text alone
 
     @staticmethod
     def read(path: Path) -> "Result":

@@ -1,9 +1,14 @@
 """Train once, score with every scorer that applies, and keep the result."""
 
 import hashlib
+import math
+import statistics
+import time
 import warnings
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,21 +23,21 @@ from inscope.features import Features
 from inscope.metrics import OUTSIDE, detection
 from inscope.processes import is_main_process
 from inscope.progress import Progress
-from inscope.recipes import PAPER_RECIPES, Recipe, resolve
+from inscope.recipes import Recipe, resolve
 from inscope.runtime.index import Index
+from inscope.runtime.saved import Encoder
 from inscope.scorers import SCORERS
 from inscope.scorers.cosine import keep_layers, nearest_in_each_layer
 
 FALSE_REJECT = 0.05
 LAYER_BLOCK = 256
+TIMED_TEXTS = 50
 
 
 def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress: Progress) -> Result:
     """The run's result: the one in `out` if it is of these settings and data, and otherwise a new one."""
     recipe = _with_paraphrases(resolve(run.recipe, run.paper, run.overrides), run, data_dir)
-    settings = recipe.model_dump(mode="json") | {
-        "paraphrases": recipe.paraphrases and Path(recipe.paraphrases).name
-    }
+    settings = _settings(recipe)
     checksum = _digest([row[:3] for part in (splits.train, splits.valid, splits.test) for row in part])
     path = run.path(out)
     if path.exists():
@@ -43,7 +48,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = path.with_suffix(f".{_digest([settings, checksum])}.checkpoint")
     with warnings.catch_warnings(record=True, action="always", category=InscopeWarning) as caught:
-        scored, by_layer = _train_and_score(run, recipe, splits, checkpoint, progress)
+        scored, by_layer, median_ms = _train_and_score(run, recipe, splits, checkpoint, progress)
     own = scored[recipe.scorer]
     result = Result(
         run=run,
@@ -56,6 +61,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
         scorers={name: scores.metrics() for name, scores in scored.items()},
         auroc_by_layer=by_layer,
         histogram=own.histogram(),
+        median_ms=median_ms,
     )
     if is_main_process():
         own.write_worst(splits.test, list(splits.train.intents), path.with_suffix(".errors.csv"))
@@ -66,26 +72,17 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
 
 def _train_and_score(
     run: Run, recipe: Recipe, splits: Splits, checkpoint: Path, progress: Progress
-) -> tuple[dict[str, Scored], list[float | None]]:
+) -> tuple[dict[str, Scored], list[float | None], float]:
     valid = [example for example in splits.valid if not example.out_of_scope]
-    if run.recipe in PAPER_RECIPES:  # as their papers train them
+    if recipe.bench_rows == "all":
         rows = building.Rows(canonical(splits.train), valid, "valid")
-    else:  # as `inscope train` does
+    else:
         rows = building.split(recipe, splits.train, None, FALSE_REJECT, run.seed)
-    network = building.tuned(recipe, rows.kept, run.seed, progress, valid, checkpoint)
-    encoder = building.shipped(
-        recipe, network, [field.name for field in fields(Features)], splits.train.texts
+    every_field = [field.name for field in fields(Features)]
+    model = building.trained(
+        recipe, rows.kept, splits.train.texts, run.seed, progress, every_field, valid, checkpoint
     )
-
-    texts = [example.text for example in (*rows.kept, *rows.unseen, *splits.test)]
-    features = encoder.encode(texts, progress)
-    SCORERS[recipe.scorer].check(recipe.scorer, features.arrays())
-    if network is not None and features.logits is not None and recipe.mc_passes:
-        from inscope.training.sampling import sample_logits
-
-        sampled = sample_logits(network, recipe, texts[len(rows.kept) :], run.seed, progress)
-        # No scorer learns from these, so the training rows are spared the passes.
-        features = replace(features, sampled_logits=np.pad(sampled, [(len(rows.kept), 0), (0, 0), (0, 0)]))
+    features = model.features([example.text for example in (*rows.unseen, *splits.test)])
 
     known, test = features[: -len(splits.test)], features[-len(splits.test) :]
     numbers = {intent: number for number, intent in enumerate(splits.train.intents)}
@@ -95,9 +92,11 @@ def _train_and_score(
     for name in names:
         index, threshold = _fit(name, rows, known)
         scores = index.score(test)
-        scored[name] = Scored(truth, scores.intents.argmax(axis=1), scores.in_scope, threshold)
+        best = np.where(scores.named, scores.intents.argmax(axis=1), OUTSIDE)
+        scored[name] = Scored(truth, best, scores.in_scope, threshold)
         progress("Scoring", len(scored), len(names))
-    return scored, _auroc_by_layer(known[: len(rows.kept)], test, truth != OUTSIDE)
+    by_layer = _auroc_by_layer(known[: len(rows.kept)], test, truth != OUTSIDE)
+    return scored, by_layer, _median_ms(model.encoder, splits.test.texts)
 
 
 def _fit(scorer: str, rows: building.Rows, features: Features) -> tuple[Index, float | None]:
@@ -116,6 +115,23 @@ def _auroc_by_layer(bank: Features, test: Features, inside: np.ndarray) -> list[
     blocks = np.array_split(test.layers, len(test) // LAYER_BLOCK + 1)
     layers = np.concatenate([nearest_in_each_layer(block, fitted) for block in blocks], axis=1)
     return [detection(scores[inside], scores[~inside]).auroc for scores in layers]
+
+
+def _median_ms(encoder: Encoder, texts: Sequence[str]) -> float:
+    seconds = []
+    for text in texts[:: math.ceil(len(texts) / TIMED_TEXTS)]:
+        started = time.perf_counter()
+        encoder.encode([text])
+        seconds.append(time.perf_counter() - started)
+    return round(1000 * statistics.median(seconds), 2)
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """What a result depends on: a file of paraphrases counts by its content, and not by where it is."""
+    settings = recipe.model_dump(mode="json")
+    if recipe.paraphrases and (path := Path(recipe.paraphrases)).is_file():
+        settings |= {"paraphrases": path.name, "paraphrases_checksum": _digest(path.read_bytes())}
+    return settings
 
 
 def _with_paraphrases(recipe: Recipe, run: Run, data_dir: Path | None) -> Recipe:

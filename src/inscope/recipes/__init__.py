@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from inscope.errors import InscopeError, look_up
+from inscope.recipes.generative import GENERATIVE_RECIPES, GENERATIVE_SCHEDULES
 from inscope.recipes.papers import CORRELATION_WEIGHT, PAPER_RECIPES, PAPER_SCHEDULES
 from inscope.recipes.recipe import Recipe
 from inscope.scorers import SCORERS
@@ -21,16 +22,16 @@ RECIPES = {
     ),
     "instant": Recipe(encoder="Xenova/all-MiniLM-L6-v2"),
     **PAPER_RECIPES,
+    **GENERATIVE_RECIPES,
 }
+SCHEDULES = PAPER_SCHEDULES | GENERATIVE_SCHEDULES
 
 
 def resolve(name: str, paper: bool, settings: Mapping[str, object]) -> Recipe:
     """The named recipe, with its paper's encoder and schedule if asked, and then the settings."""
     recipe = look_up(RECIPES, name, "recipe")
-    if paper and name not in PAPER_SCHEDULES:
-        raise InscopeError(
-            f"The recipe {name!r} comes from no paper. These do: {', '.join(PAPER_SCHEDULES)}."
-        )
-    recipe = recipe.with_settings({**(PAPER_SCHEDULES[name] if paper else {}), **settings})
+    if paper and name not in SCHEDULES:
+        raise InscopeError(f"The recipe {name!r} comes from no paper. These do: {', '.join(SCHEDULES)}.")
+    recipe = recipe.with_settings({**(SCHEDULES[name] if paper else {}), **settings})
     look_up(SCORERS, recipe.scorer, "scorer")
     return recipe

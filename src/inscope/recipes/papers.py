@@ -13,7 +13,7 @@ def _beside_cross_entropy(
     return Recipe(head="linear", objectives=objectives, temperature=temperature, views=views)
 
 
-PAPER_RECIPES = {
+_METHODS = {
     "lacl": Recipe(
         head="layer-ensemble",
         objectives={"lacl-contrastive": 1, "correlation": CORRELATION_WEIGHT},
@@ -46,6 +46,7 @@ PAPER_RECIPES = {
         weight_decay=0,
     ),
 }
+PAPER_RECIPES = {name: method.with_settings({"bench_rows": "all"}) for name, method in _METHODS.items()}
 
 _LACL = {
     "encoder": "google-bert/bert-base-uncased",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -39,6 +39,8 @@ class Recipe(BaseModel):
     max_gradient_norm: float | None = Field(default=1, gt=0)
     keep: Literal["last", "best"] = "last"
 
+    # What `bench` trains on: all rows, with the threshold from validation rows, or what `train` would.
+    bench_rows: Literal["all", "as-train"] = "as-train"
     mc_passes: int = Field(default=3, ge=0)
     mc_dropout: float | None = Field(default=None, gt=0, lt=1)  # None uses the trained rate
 
@@ -47,11 +49,11 @@ class Recipe(BaseModel):
         steps = max(round(self.epochs * math.ceil(rows / self.batch_size)), self.min_steps)
         return steps if self.max_steps is None else min(steps, self.max_steps)
 
-    def with_settings(self, settings: Mapping[str, object]) -> "Recipe":
+    def with_settings(self, settings: Mapping[str, object]) -> Self:
         for name in settings:
-            look_up(Recipe.model_fields, name, "setting")
+            look_up(type(self).model_fields, name, "setting")
         try:
-            return Recipe.model_validate({**self.model_dump(), **settings})
+            return self.model_validate({**self.model_dump(), **settings})
         except ValidationError as error:
             fault = error.errors()[0]
             raise InscopeError(

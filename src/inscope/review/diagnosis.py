@@ -74,7 +74,7 @@ def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Cla
     genuine = np.array([outcome.expected is not None for outcome in outcomes])
     new = np.array([text_key(text) not in seen for text in dataset.texts])
     scores = np.array([p.score if p.candidates else -np.inf for p in predictions])
-    usable = genuine & new & np.isfinite(scores)
+    usable = genuine & new & np.array([bool(p.candidates) or p.reason == "no_label" for p in predictions])
     mistakes = sorted((o for o in outcomes if o.verdict != "right"), key=lambda o: -o.prediction.score)
     return Diagnosis(
         right=Rate.of(verdicts == "right"),

@@ -46,6 +46,7 @@ def tradeoff_of(genuine: Floats, outside: Floats, usable: Floats, threshold: flo
     choices: dict[float, float | None] = {
         ranked[threshold_rank(len(ranked), budget) - 1]: budget for budget in reversed(budgets)
     }
+    choices.pop(-np.inf, None)  # budgets that messages without a label already overspend
     choices[threshold] = None
 
     scores = np.concatenate([genuine, outside, list(choices)])

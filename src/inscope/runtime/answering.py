@@ -19,9 +19,8 @@ def answer(parts: Parts, texts: Sequence[str], top: int) -> list[Prediction]:
         scored = _decide(
             parts, [texts[place] for place in readable], parts.encoder([*readable.values()]), top
         )
-    floor = min(-1.0, parts.calibration.threshold - 1)
     return [
-        next(scored) if isinstance(outcome, list) else Prediction(text, None, False, floor, outcome, [], [])
+        next(scored) if isinstance(outcome, list) else _unscored(parts, text, outcome)
         for text, outcome in zip(texts, screened, strict=True)
     ]
 
@@ -38,14 +37,26 @@ def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
     return "unreadable" if tokenizer.is_unreadable(tokens) else tokens
 
 
+def _unscored(parts: Parts, text: str, reason: Reason) -> Prediction:
+    return Prediction(text, None, False, min(-1.0, parts.calibration.threshold - 1), reason, [], [])
+
+
 def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Iterator[Prediction]:
     index, threshold = parts.index, parts.calibration.threshold
     remaining = iter(texts)
     for scores, matches in index.judge(features):
         confidences = np.exp(log_softmax(scores.intents / parts.calibration.temperature))
-        for score, intent_scores, confidence, similarity in zip(
-            scores.in_scope.tolist(), scores.intents, confidences, matches.similarities, strict=True
+        for score, named, intent_scores, confidence, similarity in zip(
+            scores.in_scope.tolist(),
+            scores.named,
+            scores.intents,
+            confidences,
+            matches.similarities,
+            strict=True,
         ):
+            if not named:
+                yield _unscored(parts, next(remaining), "no_label")
+                continue
             candidates = [Candidate(index.labels[i], float(confidence[i])) for i in highest(confidence, top)]
             rows = highest(similarity, top)
             nearest = [

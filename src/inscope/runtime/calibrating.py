@@ -51,6 +51,7 @@ def calibration_of(
     labels = np.array([numbers[example.intent] for example in examples])
     margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
     temperature = fit_temperature(scores.intents, labels)
-    calibration = Calibration(scores.in_scope, margins, source, false_reject, temperature, coverage)
+    in_scope = np.where(scores.named, scores.in_scope, -np.inf)
+    calibration = Calibration(in_scope, margins, source, false_reject, temperature, coverage)
     calibration.warn_if_unbounded()
     return calibration

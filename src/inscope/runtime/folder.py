@@ -54,10 +54,20 @@ def write(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes])
         ) from error
 
 
+class _Files(dict[str, bytes]):
+    """Contents by role. Which roles a model needs is for whoever reads them to say."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __missing__(self, role: str) -> bytes:
+        raise damaged(self._folder, f"{MANIFEST} does not list {role}")
+
+
 def read(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The manifest, and the content of each file that it lists."""
     manifest = _manifest(folder)
-    files = {}
+    files = _Files(folder)
     for role, name in manifest["files"].items():
         try:
             files[role] = (folder / name).read_bytes()

@@ -1,9 +1,10 @@
 """The parts of a model, to and from the files of format version 1. docs/saved-models.md describes them."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -11,10 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inscope.calibration import Calibration, Source
 from inscope.errors import InscopeError
+from inscope.features import Features
+from inscope.progress import Progress
 from inscope.runtime import card, folder
 from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
-from inscope.runtime.tokenizer import Tokenizer
+from inscope.runtime.tokenizer import Tokenizer, Tokens
 from inscope.scorers import SCORERS
 from inscope.scorers.bank import Bank
 
@@ -33,9 +36,37 @@ class Origin(BaseModel):
     added_examples: int = 0  # likewise; in scope only
 
 
+class OtherEncoder(Protocol):
+    """One that does what an OnnxEncoder does by other means, and has files of its own."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    def __call__(self, sequences: Sequence[Tokens]) -> Features: ...
+
+    def encode(self, texts: Sequence[str], progress: Progress = ...) -> Features: ...
+
+    def files(self) -> dict[str, bytes]: ...
+
+
+Encoder = OnnxEncoder | OtherEncoder
+Opener = Callable[[Mapping[str, bytes], int | None], Encoder]
+"""A model's files, and a number of threads → its encoder."""
+
+
+def files_of(encoder: Encoder) -> dict[str, bytes]:
+    if isinstance(encoder, OnnxEncoder):
+        return {GRAPH: encoder.graph, TOKENIZER: encoder.tokenizer.spec.encode()}
+    return encoder.files()
+
+
+def onnx_encoder(files: Mapping[str, bytes], threads: int | None) -> OnnxEncoder:
+    return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode()), threads)
+
+
 @dataclass(frozen=True)
 class Parts:
-    encoder: OnnxEncoder
+    encoder: Encoder
     index: Index
     calibration: Calibration
     origin: Origin
@@ -77,26 +108,20 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         "calibration.margins": calibration.margins,
         **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
     }
-    files = {
-        GRAPH: parts.encoder.graph,
-        TOKENIZER: parts.encoder.tokenizer.spec.encode(),
-        ARRAYS: safetensors.numpy.save(arrays),
-    }
+    files = files_of(parts.encoder) | {ARRAYS: safetensors.numpy.save(arrays)}
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
     folder.write(path, manifest.model_dump(), files)
     card.write(path, card.describe(index, calibration, parts.origin.recipe, parts.origin.settings["encoder"]))
 
 
-def load(path: Path, threads: int | None) -> Parts:
+def load(path: Path, threads: int | None, open_encoder: Opener) -> Parts:
     fields, files = folder.read(path)
     try:
         manifest = _Manifest.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
         raise folder.damaged(path, f"{folder.MANIFEST}, field {fault['loc'][0]}: {fault['msg']}") from error
-    if missing := {GRAPH, TOKENIZER, ARRAYS} - files.keys():
-        raise folder.damaged(path, f"{folder.MANIFEST} does not list {min(missing)}")
     if manifest.scorer not in SCORERS:
         raise InscopeError(
             f"The model in {path} has the scorer {manifest.scorer!r}, unknown here. Upgrade inscope."
@@ -126,5 +151,4 @@ def load(path: Path, threads: int | None) -> Parts:
     if manifest.threshold != calibration.threshold:
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
-    encoder = OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode()), threads)
-    return Parts(encoder, index, calibration, manifest.origin)
+    return Parts(open_encoder(files, threads), index, calibration, manifest.origin)

@@ -3,7 +3,7 @@
 from inscope.scorers.base import Scorer
 from inscope.scorers.cosine import COSINE, COSINE_ENSEMBLE
 from inscope.scorers.doc import DOC
-from inscope.scorers.logits import ENERGY, negative_entropy, of_softmax, top_probability
+from inscope.scorers.logits import ENERGY, MAX_LOGIT, negative_entropy, of_softmax, top_probability
 from inscope.scorers.mahalanobis import MAHALANOBIS, MAHALANOBIS_ENSEMBLE, MAHALANOBIS_PINV
 
 SCORERS: dict[str, Scorer] = {
@@ -16,6 +16,7 @@ SCORERS: dict[str, Scorer] = {
     "entropy": of_softmax(negative_entropy),
     **{f"odin-{heat}": of_softmax(top_probability, heat) for heat in (10, 100, 1000, 10000)},
     "energy": ENERGY,
+    "max-logit": MAX_LOGIT,
     "doc": DOC,
     "mc-confidence": of_softmax(top_probability, reads="sampled_logits"),
     "mc-entropy": of_softmax(negative_entropy, reads="sampled_logits"),

@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from inscope.errors import InscopeError
-from inscope.features import Features, Floats, Ints
+from inscope.features import UNNAMED, Features, Floats, Ints
 from inscope.scorers.bank import Matches
 
 Fitted = Mapping[str, Floats]
@@ -15,6 +17,11 @@ Fitted = Mapping[str, Floats]
 class Scores(NamedTuple):
     in_scope: Floats  # (texts,): higher is more in scope; the threshold applies to this
     intents: Floats  # (texts, intents): the highest names the intent
+
+    @property
+    def named(self) -> np.ndarray:
+        """(texts,): whether any intent is named. Only a model that writes freely can fail to."""
+        return (self.intents != UNNAMED).any(axis=1)
 
 
 @dataclass(frozen=True)

@@ -37,4 +37,10 @@ def energy(logits: Floats, matches: Matches, fitted: Fitted) -> Scores:
     return Scores(np.logaddexp.reduce(logits.astype(np.float64), axis=1), logits)
 
 
+def max_logit(logits: Floats, matches: Matches, fitted: Fitted) -> Scores:
+    """The highest logit. For a model that writes labels, it is the score of the one written."""
+    return Scores(logits.max(axis=1), logits)
+
+
 ENERGY = Scorer(energy, reads="logits")
+MAX_LOGIT = Scorer(max_logit, reads="logits")

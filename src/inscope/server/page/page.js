@@ -4,6 +4,7 @@
 const REASONS = {
   low_score: "The score is below the threshold.",
   out_of_scope_example: "The nearest example is an out-of-scope one.",
+  no_label: "What the model wrote holds none of its labels.",
   blank: "The message is blank.",
   unreadable: "The model's vocabulary has no part of the message.",
   too_long: "The message is too long to classify.",

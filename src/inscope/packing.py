@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inscope.runtime import saved
+from inscope.api import load
 from inscope.runtime.classifier import Classifier
 
 Packed = dict[str, bytes]
@@ -19,4 +19,4 @@ def unpack(files: Packed, threads: int | None = None) -> Classifier:
     with TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
-        return Classifier(saved.load(Path(folder), threads))
+        return load(Path(folder), threads=threads)
