@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Packages are installed uncompiled, so without a bytecode cache every process would compile torch afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 

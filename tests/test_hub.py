@@ -20,8 +20,11 @@ class NoSuchModel(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), NoSuchModel) as server:
-        address = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+        address = f"http://127.0.0.1:{server.server_port}"
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield
         server.shutdown()
