@@ -4,9 +4,9 @@ import string
 import pytest
 import tiny
 
-from inscope import InscopeError
+from inscope import Example, InscopeError
 from inscope.recipes import resolve
-from inscope.training.augmentations import Augmenter
+from inscope.training.augmentations import Augmenter, names_as_examples
 from inscope.training.backbone import Backbone
 from inscope.training.packing import _fill_rows
 
@@ -30,6 +30,24 @@ def test_span_mask_hides_five_characters_and_spares_short_text(augment):
     assert augment.span_mask(text[:29]) == text[:29]
 
 
+def test_a_typo_is_one_slip_in_a_long_word(augment):
+    drawn = {augment.typo("my card") for _ in range(3000)}
+    changed = {
+        f"my {'card'[:place]}{c}{'card'[place + 1 :]}" for place in (1, 2, 3) for c in string.ascii_lowercase
+    }
+    others = ["ard", "crd", "cad", "car", "acrd", "crad", "cadr", "caard", "carrd", "cardd"]
+    assert drawn == changed | {f"my {word}" for word in others}
+    assert augment.typo("my pin 1234") == "my pin 1234"
+
+
+def test_an_intents_name_is_an_example_unless_it_is_a_number():
+    examples = [Example("text", intent) for intent in ("TrackOrder", "100_NIGHT_TRIAL", "17", "17")]
+    assert names_as_examples(examples) == [
+        Example("100 night trial", "100_NIGHT_TRIAL"),
+        Example("track order", "TrackOrder"),
+    ]
+
+
 def test_a_question_mark_applies_a_step_half_the_time(augment, tokenizer):
     unchanged = [[augment("span-mask?", LONG)] == tokenizer([LONG]) for _ in range(400)]
     assert 170 < sum(unchanged) < 230
@@ -49,8 +67,8 @@ def test_token_steps_leave_the_special_tokens_in_place(augment, tokenizer):
 
 
 def test_an_unknown_step_lists_the_choices(augment):
-    with pytest.raises(InscopeError, match=r"Unknown augmentation 'typo'.*span-mask"):
-        augment("typo", LONG)
+    with pytest.raises(InscopeError, match=r"Unknown augmentation 'rhyme'.*span-mask"):
+        augment("rhyme", LONG)
 
 
 def test_packing_leaves_next_to_no_padding(tokenizer):

@@ -120,3 +120,13 @@ def test_adversarial_contrastive_pairs_each_text_with_its_nudged_self():
     outputs = Outputs((vectors,), logits=random(5, 3), adversarial=lambda loss, step: vectors + step * nudged)
     expected = contrastive(torch.cat([vectors, vectors + 0.1 * nudged]).tolist(), LABELS * 2)
     assert loss("adversarial-contrastive", outputs) == pytest.approx(expected)
+
+
+def test_spread_sums_over_spaces_and_spares_short_runs():
+    spaces = (random(5, 4), random(5, 3, seed=1))
+    expected = sum(
+        mean(math.log(sum(math.exp((cosine(a, b) - 1) / TAU) for b in space)) for a in space)
+        for space in (space.tolist() for space in spaces)
+    )
+    assert loss("spread", Outputs(spaces)) == pytest.approx(expected)
+    assert [OBJECTIVES["spread"](Recipe()).strength(steps) for steps in (80, 200, 1200)] == [0, 0.5, 1]

@@ -82,6 +82,12 @@ def test_batch_mates_and_threads_change_nothing(model):
     assert [p.score for p in together] == pytest.approx([p.score for p in alone], abs=1e-4)
 
 
+def test_edits_from_several_threads_are_all_kept(model):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: model.add([f"zebra {number}"], [f"new {number}"]), range(24)))
+    assert len(model.intents) == 3 + 24
+
+
 def test_mistaken_arguments_are_named(model):
     with pytest.raises(TypeError, match="call predict"):
         model.predict_many("one text")

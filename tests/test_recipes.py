@@ -58,6 +58,13 @@ def test_lacls_variants_score_the_upper_layers(head, encoder, tmp_path):
     assert model._parts.index.bank.vectors.shape[1] == 2 * 11  # 2 of 3 layers, and 32 / 3 rounded up
 
 
+def test_freezing_the_lower_third_spares_the_embeddings_and_the_first_of_three_blocks(encoder):
+    model = Backbone(resolve("default", False, {"encoder": str(encoder), "freeze": "lower-third"})).model
+    frozen = {name for name, weights in model.named_parameters() if not weights.requires_grad}
+    below = ("embeddings.", "encoder.layer.0.")
+    assert frozen == {name for name, _ in model.named_parameters() if name.startswith(below)}
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_ships(architecture, tmp_path):
     encoder = tiny.make_encoder(tmp_path / "encoder", architecture, **ARCHITECTURES[architecture])

@@ -116,7 +116,7 @@ def test_paraphrases_are_used_and_their_absence_is_said(encoder, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"recipe": "bert"}, "Unknown recipe 'bert'. Choose from: default, instant, lacl"),
+        ({"recipe": "bert"}, "Unknown recipe 'bert'. Choose from: default, .*instant, lacl"),
         ({"paper": True}, "'default' comes from no paper"),
         ({"false_reject": 5}, "between 0 and 1, not 5"),
         ({"seed": -1}, "seed must lie between"),

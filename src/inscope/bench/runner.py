@@ -90,7 +90,7 @@ def _train_and_score(
     names = [name for name, scorer in SCORERS.items() if scorer.reads in features.arrays()]
     scored = {}
     for name in names:
-        index, threshold = _fit(name, rows, known)
+        index, threshold = _fit(name, rows, known, recipe.bank_vectors)
         scores = index.score(test)
         best = np.where(scores.named, scores.intents.argmax(axis=1), OUTSIDE)
         scored[name] = Scored(truth, best, scores.in_scope, threshold)
@@ -99,12 +99,14 @@ def _train_and_score(
     return scored, by_layer, _median_ms(model.encoder, splits.test.texts)
 
 
-def _fit(scorer: str, rows: building.Rows, features: Features) -> tuple[Index, float | None]:
+def _fit(
+    scorer: str, rows: building.Rows, features: Features, bank_vectors: int | None
+) -> tuple[Index, float | None]:
     """The threshold is None where a scenario has no validation rows to take it from."""
     own_threshold = SCORERS[scorer].own_threshold
     if own_threshold is not None or not rows.unseen:
         return Index.fit(rows.kept, features[: len(rows.kept)], scorer), own_threshold
-    index, calibration = building.fit(scorer, rows, features, FALSE_REJECT)
+    index, calibration = building.fit(scorer, rows, features, FALSE_REJECT, bank_vectors)
     return index, calibration.threshold
 
 

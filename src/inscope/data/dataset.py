@@ -50,6 +50,11 @@ class Dataset:
         return sorted({example.intent for example in self if example.out_of_scope})
 
 
+def as_words(intent: str) -> str:
+    """`track_order` and `TrackOrder` both say "track order"."""
+    return " ".join(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", intent).lower().split())
+
+
 def text_key(text: str) -> str:
     """What two texts share when they are the same message: case and spacing do not count."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

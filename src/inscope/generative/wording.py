@@ -1,16 +1,15 @@
 """How a label is asked for, spelled, and found again in what a model wrote (Tang, §5 and §6.2.3)."""
 
-import re
 import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from inscope.data.dataset import as_words
 from inscope.features import UNNAMED, Floats
 
 CUE = ". ask for"
-WORD_BREAKS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 
 class Written(NamedTuple):
@@ -22,7 +21,7 @@ def spelled(intents: Sequence[str]) -> list[str]:
     """Each label as the words that a language model knows. A number tells apart those that come out alike."""
     labels: dict[str, None] = {}
     for intent in intents:
-        label = words = _plain(WORD_BREAKS.sub(" ", intent)) or intent
+        label = words = as_words(intent) or intent
         copies = 1
         while label in labels:
             copies += 1

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from inscope.errors import counted, listing, warn
 from inscope.runtime.tokenizer import Tokenizer
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LEAST_SHARE = 0.1  # of the letters, for other scripts than Latin to matter
 MOST_UNKNOWN = 0.1  # of the tokens
 MOST_TOKENS_A_LETTER = 0.7  # an encoder spells out a script that it was not trained on
@@ -17,7 +16,7 @@ def warn_if_uncovered(encoder: str, tokenizer: Tokenizer, texts: Sequence[str]) 
     if script := _uncovered_script(tokenizer, texts):
         warn(
             f"{encoder} cannot represent the {script} script of the examples, so the model will be poor. "
-            f"Choose an encoder for the language, such as {MULTILINGUAL}, with a recipe that tunes it."
+            "Use the recipe 'multilingual', or set an encoder for the language."
         )
     elif lost := [
         text for text, ids in zip(texts, tokenizer(texts), strict=True) if tokenizer.is_unreadable(ids)

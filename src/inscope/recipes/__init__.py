@@ -10,16 +10,25 @@ from inscope.scorers import SCORERS
 
 __all__ = ["PAPER_RECIPES", "RECIPES", "Recipe", "resolve"]
 
+DEFAULT = Recipe(
+    head="layer-ensemble+last-layer",
+    objectives={"prototypes": 1, "spread": 1, "correlation": CORRELATION_WEIGHT},
+    temperature=0.1,
+    views=("typo?+span-mask?",),
+    intent_names=True,
+    dropout=0,
+    freeze="lower-third",
+    epochs=4,
+    max_steps=1200,
+    bank_vectors=3000,
+    mend_typos=True,
+)
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 RECIPES = {
-    "default": Recipe(
-        head="layer-ensemble+last-layer",
-        objectives={"prototypes": 1, "correlation": CORRELATION_WEIGHT},
-        temperature=0.1,
-        views=("span-mask?",),
-        dropout=0,
-        epochs=4,
-        max_steps=1200,
-    ),
+    "default": DEFAULT,
+    "accurate": DEFAULT.with_settings({"encoder": "sentence-transformers/all-MiniLM-L12-v2"}),
+    "multilingual": DEFAULT.with_settings({"encoder": MULTILINGUAL, "mend_typos": False}),
     "instant": Recipe(encoder="Xenova/all-MiniLM-L6-v2"),
     **PAPER_RECIPES,
     **GENERATIVE_RECIPES,

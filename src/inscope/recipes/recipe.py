@@ -18,14 +18,17 @@ class Recipe(BaseModel):
     scorer: str = "cosine"
     hold_out: float = Field(default=0.15, gt=0, le=0.5)
     quantise: bool = True
+    bank_vectors: int | None = Field(default=None, ge=1)  # with more examples, similar ones share a vector
+    mend_typos: bool = False
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
     first_objectives: dict[str, float] = {}  # used in their place for the first half of the steps
     temperature: float = Field(default=0.05, gt=0)
     views: tuple[str, ...] = Field(default=("original",), min_length=1)  # each is augmentations joined by "+"
+    intent_names: bool = False  # whether each intent's name is trained on as one more example
     paraphrases: str | None = None
     dropout: float | None = Field(default=0.1, ge=0, lt=1)  # None leaves the encoder's own
-    freeze: Literal["nothing", "words", "encoder"] = "words"
+    freeze: Literal["nothing", "words", "lower-third", "encoder"] = "words"
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)

@@ -46,24 +46,19 @@ def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Ite
     remaining = iter(texts)
     for scores, matches in index.judge(features):
         confidences = np.exp(log_softmax(scores.intents / parts.calibration.temperature))
-        for score, named, intent_scores, confidence, similarity in zip(
-            scores.in_scope.tolist(),
-            scores.named,
-            scores.intents,
-            confidences,
-            matches.similarities,
-            strict=True,
+        best = zip(*highest(confidences, top), *highest(matches.similarities, top), strict=True)
+        for score, named, intent_scores, (intents, confidence, rows, similarity) in zip(
+            scores.in_scope.tolist(), scores.named, scores.intents, best, strict=True
         ):
             if not named:
                 yield _unscored(parts, next(remaining), "no_label")
                 continue
-            candidates = [Candidate(index.labels[i], float(confidence[i])) for i in highest(confidence, top)]
-            rows = highest(similarity, top)
+            candidates = [Candidate(index.labels[i], c) for i, c in zip(intents, confidence, strict=True)]
             nearest = [
                 Neighbour(
-                    index.texts[row] if index.texts else None, index.labels[label], float(similarity[row])
+                    index.texts[row] if index.texts else None, index.labels[index.bank.labels[row]], alike
                 )
-                for row, label in zip(rows, index.bank.labels[rows], strict=True)
+                for row, alike in zip(rows, similarity, strict=True)
             ]
             reason: Reason | None = None
             if score < threshold:
@@ -78,4 +73,4 @@ def _choices(labels: list[str], intent_scores: Floats, margin: float | None) -> 
     if margin is None:
         return []
     plausible = int(np.sum(intent_scores.max() - intent_scores <= margin))
-    return [labels[i] for i in highest(intent_scores, plausible)] if plausible > 1 else []
+    return [labels[i] for i in np.argsort(-intent_scores, kind="stable")[:plausible]] if plausible > 1 else []

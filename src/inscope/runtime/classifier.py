@@ -1,20 +1,17 @@
 """A trained model, as its users hold it."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from inscope.calibration import check_budget, check_coverage
 from inscope.data import Data, as_dataset
-from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError
 from inscope.runtime import saved
-from inscope.runtime.answering import answer, screen
-from inscope.runtime.calibrating import calibration_of, unseen_in_scope
-from inscope.runtime.editing import Change, with_examples, without_intents
+from inscope.runtime.answering import answer
+from inscope.runtime.editing import Change, recalibrated, with_examples, without_intents
 from inscope.runtime.encoder import TEXTS_AT_ONCE
 from inscope.runtime.prediction import Prediction
 
@@ -22,11 +19,12 @@ from inscope.runtime.prediction import Prediction
 class Classifier:
     """Names a message's intent, or rejects it. Made by `inscope.train` and `inscope.load`.
 
-    Threads may share one: its parts never change, and each edit swaps them all in one assignment.
+    Threads may share one: its parts never change, and edits take turns to swap them all in one assignment.
     """
 
     def __init__(self, parts: saved.Parts) -> None:
         self._parts = parts
+        self._editing = threading.Lock()
 
     @property
     def intents(self) -> list[str]:
@@ -67,23 +65,9 @@ class Classifier:
         With a `coverage` above 0, predictions list the plausible intents in `did_you_mean` where there are
         several: enough of them that this share of accepted genuine messages gets the right one.
         """
-        parts = self._parts
-        budget = parts.calibration.false_reject if false_reject is None else false_reject
-        coverage = parts.calibration.coverage if coverage is None else coverage
-        check_budget(budget)
-        check_coverage(coverage)
-        if data is None:
-            calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
-            calibration.warn_if_unbounded()
-        else:
-            traffic = as_dataset(data, labels)
-            warn_briefly(traffic.findings)
-            # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
-            scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
-            examples = unseen_in_scope(scorable, self.intents, self.texts)
-            features = parts.encoder.encode([example.text for example in examples])
-            calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
-        self._parts = replace(parts, calibration=calibration)
+        traffic = None if data is None else as_dataset(data, labels)
+        with self._editing:
+            self._parts = recalibrated(self._parts, traffic, false_reject, coverage)
         return self
 
     def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
@@ -91,12 +75,15 @@ class Classifier:
 
         A text that the model holds under another label moves to the new one.
         """
-        self._parts, change = with_examples(self._parts, as_dataset(data, labels))
+        dataset = as_dataset(data, labels)
+        with self._editing:
+            self._parts, change = with_examples(self._parts, dataset)
         return change
 
     def remove(self, *intents: str) -> Change:
         """Forget these intents, or out-of-scope labels, and their examples."""
-        self._parts, change = without_intents(self._parts, intents)
+        with self._editing:
+            self._parts, change = without_intents(self._parts, intents)
         return change
 
     def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Changing a model's examples without training: the encoder and the threshold stay as they are."""
+"""Changing a model's threshold or its examples, without training."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from inscope.calibration import check_budget, check_coverage
 from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.features import Features, Floats
 from inscope.runtime.answering import screen
+from inscope.runtime.calibrating import calibration_of, unseen_in_scope
 from inscope.runtime.index import Index
 from inscope.runtime.saved import Parts
 from inscope.scorers import SCORERS
@@ -32,6 +34,26 @@ class Change:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def recalibrated(
+    parts: Parts, traffic: Dataset | None, false_reject: float | None, coverage: float | None
+) -> Parts:
+    budget = parts.calibration.false_reject if false_reject is None else false_reject
+    coverage = parts.calibration.coverage if coverage is None else coverage
+    check_budget(budget)
+    check_coverage(coverage)
+    if traffic is None:
+        calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
+        calibration.warn_if_unbounded()
+    else:
+        warn_briefly(traffic.findings)
+        # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
+        scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
+        examples = unseen_in_scope(scorable, parts.index.intents, parts.index.texts or ())
+        features = parts.encoder.encode([example.text for example in examples])
+        calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
+    return replace(parts, calibration=calibration)
 
 
 def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:

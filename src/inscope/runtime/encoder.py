@@ -43,9 +43,9 @@ class OnnxEncoder:
         batches = list(equal_length_batches(sequences, BATCH_TOKENS))
         if len(batches) == 1:
             return run(batches[0])
-        with ThreadPoolExecutor(self._threads) as pool:
-            features = Features.join(list(pool.map(run, batches)))
-        return features[np.argsort(np.concatenate(batches))]
+        with ThreadPoolExecutor(self._threads) as pool:  # it starts no thread until it is used
+            parts = list((pool.map if self._threads > 1 else map)(run, batches))
+        return Features.join(parts)[np.argsort(np.concatenate(batches))]
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
         blocks = []

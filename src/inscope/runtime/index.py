@@ -1,7 +1,7 @@
 """A model's examples, and its scorer fitted on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from inscope.features import Features
 from inscope.scorers import SCORERS
 from inscope.scorers.bank import Bank, Matches
 from inscope.scorers.base import Fitted, Scores
+from inscope.scorers.condensing import condensed
 
 SIMILARITIES_AT_ONCE = 2_000_000
 
@@ -37,6 +38,11 @@ class Index:
             scorer=scorer,
             fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope]),
         )
+
+    def condensed(self, vectors: int) -> "Index":
+        """The same examples, of which the in-scope ones share about this many vectors."""
+        order, bank = condensed(self.bank, vectors)
+        return replace(self, bank=bank, texts=self.texts and [self.texts[row] for row in order])
 
     @property
     def intents(self) -> list[str]:

@@ -17,11 +17,13 @@ from inscope.progress import Progress
 from inscope.runtime import card, folder
 from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
+from inscope.runtime.spelling import Speller
 from inscope.runtime.tokenizer import Tokenizer, Tokens
 from inscope.scorers import SCORERS
 from inscope.scorers.bank import Bank
 
 GRAPH, TOKENIZER, ARRAYS, TEXTS = "encoder.onnx", "tokenizer.json", "arrays.safetensors", "texts.json"
+WORDS = "words.json"
 FITTED = "scorer."
 
 
@@ -55,13 +57,17 @@ Opener = Callable[[Mapping[str, bytes], int | None], Encoder]
 
 
 def files_of(encoder: Encoder) -> dict[str, bytes]:
-    if isinstance(encoder, OnnxEncoder):
-        return {GRAPH: encoder.graph, TOKENIZER: encoder.tokenizer.spec.encode()}
-    return encoder.files()
+    if not isinstance(encoder, OnnxEncoder):
+        return encoder.files()
+    files = {GRAPH: encoder.graph, TOKENIZER: encoder.tokenizer.spec.encode()}
+    if words := list(encoder.tokenizer.speller.ranks):
+        files[WORDS] = json.dumps(words).encode()
+    return files
 
 
 def onnx_encoder(files: Mapping[str, bytes], threads: int | None) -> OnnxEncoder:
-    return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode()), threads)
+    speller = Speller(json.loads(files.get(WORDS, b"[]")))
+    return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode(), speller), threads)
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,7 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         origin=parts.origin,
     )
     arrays = {
-        "bank.vectors": index.bank.vectors.astype(np.int8),
+        "bank.vectors": index.bank.stored,
         "bank.labels": index.bank.labels,
         "calibration.scores": calibration.scores,
         "calibration.margins": calibration.margins,

@@ -7,6 +7,8 @@ from typing import Any
 
 import tokenizers
 
+from inscope.runtime.spelling import Speller
+
 Tokens = list[int]
 
 MAX_CHARACTERS = 10_000
@@ -15,8 +17,9 @@ MAX_CHARACTERS = 10_000
 class Tokenizer:
     """A `tokenizer.json`, behind the little of the API that tokenizers 0.x and 1.x share."""
 
-    def __init__(self, spec: str) -> None:
+    def __init__(self, spec: str, speller: Speller | None = None) -> None:
         self.spec = spec
+        self.speller = speller or Speller()
         loaded: Any = tokenizers.Tokenizer.from_str(spec)
         self._backend = loaded.compile() if hasattr(loaded, "compile") else loaded
         self._frame: Tokens = self._backend.encode("").ids  # such as [CLS] and [SEP]
@@ -33,7 +36,10 @@ class Tokenizer:
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         # The library refuses lone surrogates, which JSON and command lines can carry.
         valid = (text[:MAX_CHARACTERS].encode(errors="ignore").decode().strip() for text in texts)
-        return [self._backend.encode(text).ids for text in valid]
+        return [self._backend.encode(self.speller.mend(text, self._is_one_token)).ids for text in valid]
+
+    def _is_one_token(self, word: str) -> bool:
+        return len(self._backend.encode(word).ids) == len(self._frame) + 1
 
     def unframe(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
         """The special tokens before the text, the text's own, and the special ones after it."""

@@ -1,15 +1,24 @@
 """Views: the altered copies of a text that training sees."""
 
 import random
-from collections.abc import Callable, Mapping
+import string
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from inscope.data.dataset import Example, as_words
 from inscope.errors import look_up
+from inscope.runtime.spelling import WORD
 from inscope.runtime.tokenizer import Tokenizer, Tokens
 
 SPAN = 5
 SHORTEST_MASKED = 30
 CUTOFF = 0.15
+
+
+def names_as_examples(examples: Iterable[Example]) -> list[Example]:
+    """Each intent's name in words, unless it is a bare number."""
+    intents = sorted({example.intent for example in examples if any(map(str.isalpha, example.intent))})
+    return [Example(as_words(intent), intent) for intent in intents]
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,16 @@ class Augmenter:
         start = self.rng.randrange(len(text) - SPAN + 1)
         return f"{text[:start]} {self.mask_token} {text[start + SPAN :]}"
 
+    def typo(self, text: str) -> str:
+        """A letter is dropped, swapped, doubled or changed. Long words, which say the most, get the most."""
+        if not (words := list(WORD.finditer(text))):
+            return text
+        [word] = self.rng.choices(words, [len(word[0]) ** 2 for word in words])
+        place = self.rng.randrange(word.start(), word.end() - 1)
+        one, two = text[place], text[place + 1]
+        slips = [one, two, two + one, one + two + two, one + self.rng.choice(string.ascii_lowercase)]
+        return text[:place] + self.rng.choice(slips) + text[place + 2 :]
+
     def paraphrase(self, text: str) -> str:
         return self.paraphrases.get(text, text)
 
@@ -58,6 +77,7 @@ class Augmenter:
 ON_TEXT: dict[str, Callable[[Augmenter, str], str]] = {
     "original": Augmenter.original,
     "span-mask": Augmenter.span_mask,
+    "typo": Augmenter.typo,
     "paraphrase": Augmenter.paraphrase,
 }
 ON_TOKENS: dict[str, Callable[[Augmenter, Tokens], Tokens]] = {

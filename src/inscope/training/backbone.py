@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import torch
@@ -40,9 +41,19 @@ class Backbone(nn.Module):
             _, self.depth, self.width = self(torch.tensor(self.tokenizer(["a"]))).layers.shape
         self.model.requires_grad_(recipe.freeze != "encoder")
         self.model.get_input_embeddings().requires_grad_(recipe.freeze == "nothing")
+        if recipe.freeze == "lower-third":
+            self._freeze_below(self.depth // 3)
         if recipe.dropout is not None:
             for dropout in dropouts(self):
                 dropout.p = recipe.dropout
+
+    def _freeze_below(self, block: int) -> None:
+        """The backward pass then stops there. ALBERT's blocks are all one, so it has nothing below."""
+        lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
+        if blocks := next((part for part in lists if len(part) == self.depth), None):
+            first = next(blocks[block].parameters())
+            for weights in takewhile(lambda weights: weights is not first, self.model.parameters()):
+                weights.requires_grad_(False)
 
     def token_states(self, input_ids: Tensor, **inputs: Tensor | None) -> tuple[Tensor, ...]:
         """The output of each transformer block, (rows, tokens, width). The embedding layer is no block."""

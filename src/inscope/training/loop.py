@@ -3,9 +3,10 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,10 +18,11 @@ from inscope.graph.vocabulary import warn_if_uncovered
 from inscope.progress import Progress
 from inscope.recipes import Recipe
 from inscope.scorers import SCORERS
-from inscope.training.augmentations import Augmenter
+from inscope.training.augmentations import Augmenter, names_as_examples
 from inscope.training.checkpoints import Checkpoints
 from inscope.training.distributed import make_accelerator, shared_pass
 from inscope.training.export import rehearse
+from inscope.training.heads import Outputs
 from inscope.training.network import Network
 from inscope.training.objectives import OBJECTIVES
 from inscope.training.objectives.base import Objective
@@ -48,6 +50,8 @@ def tune(
     make_network: Callable[[Recipe, Sequence[str]], Network] = exportable_network,
 ) -> Network:
     """Train a network on in-scope examples. Intents are numbered in sorted order."""
+    given = len(examples)
+    examples = [*examples, *(names_as_examples(examples) if recipe.intent_names else ())]
     texts = [example.text for example in examples]
     numbers = {intent: number for number, intent in enumerate(sorted({e.intent for e in examples}))}
     if recipe.keep == "best" and not valid:
@@ -62,7 +66,7 @@ def tune(
     labels = torch.tensor([numbers[example.intent] for example in examples], device=accelerator.device)
     network = make_network(recipe, list(numbers)).to(accelerator.device).eval()
     backbone, rng = network.backbone, random.Random(seed)
-    warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts)
+    warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts[:given])
     objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
     augment = Augmenter(
         backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
@@ -88,9 +92,7 @@ def tune(
         ]
         outputs = shared_pass(accelerator, prepared, batch)
         weights = weights_at(recipe, steps, step)
-        loss = torch.stack(
-            [weights[name] * objectives[name](outputs, labels[rows]) for name in weights]
-        ).sum()
+        loss = _loss(objectives, weights, steps, outputs, labels[rows])
         if not loss.isfinite():
             raise InscopeError(f"Training diverged at step {step + 1}. Set a lower learning_rate.")
         accelerator.backward(loss)
@@ -110,6 +112,16 @@ def tune(
 def device_name() -> str:
     device = make_accelerator().device
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
+def _loss(
+    objectives: Any, weights: Mapping[str, float], steps: int, outputs: Outputs, labels: Tensor
+) -> Tensor:
+    terms = [
+        weight * objectives[name].strength(steps) * objectives[name](outputs, labels)
+        for name, weight in weights.items()
+    ]
+    return torch.stack(terms).sum()
 
 
 def _start_objectives(

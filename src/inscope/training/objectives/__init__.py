@@ -13,9 +13,11 @@ from inscope.training.objectives.correlation import Correlation
 from inscope.training.objectives.likelihood import LabelLikelihood
 from inscope.training.objectives.margin import Margin
 from inscope.training.objectives.prototypes import Prototypes
+from inscope.training.objectives.spread import Spread
 
 OBJECTIVES: dict[str, type[Objective]] = {
     "prototypes": Prototypes,
+    "spread": Spread,
     "lacl-contrastive": LaclContrastive,
     "correlation": Correlation,
     "cross-entropy": CrossEntropy,

@@ -26,6 +26,10 @@ class Objective(nn.Module):
     def start(self, untuned: Outputs, labels: Tensor) -> None:
         """Called before training, with one view of a few examples of every intent."""
 
+    def strength(self, steps: int) -> float:
+        """The share of its weight that it has in a run of this many steps."""
+        return 1
+
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         raise NotImplementedError
 

@@ -1,0 +1,50 @@
+"""Mending typos before the encoder sees them. One slip turns a word into pieces that mean something else."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from string import ascii_lowercase
+from zlib import crc32
+
+WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one slip from too many others
+SHORTEST_CHANGED = 6
+LETTERS = [letter.encode() for letter in ascii_lowercase]
+
+
+class Speller:
+    """The words of a model's examples, commonest first. They are checksums, since texts may stay private."""
+
+    def __init__(self, checksums: Iterable[int] = ()) -> None:
+        self.ranks = {checksum: rank for rank, checksum in enumerate(checksums)}
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Speller":
+        counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
+        return cls(checksum for checksum, _ in counts.most_common())
+
+    def mend(self, text: str, is_word: Callable[[str], bool]) -> str:
+        """Replace each unknown word with the commonest of the examples' words that is one slip from it."""
+
+        def mended(match: re.Match[str]) -> str:
+            word = match[0].lower()
+            if crc32(word.encode()) in self.ranks or is_word(word):
+                return match[0]
+            known = [near for near in _one_slip_from(word.encode()) if crc32(near) in self.ranks]
+            return min(known, key=lambda near: self.ranks[crc32(near)]).decode() if known else match[0]
+
+        return WORD.sub(mended, text) if self.ranks else text
+
+
+def _one_slip_from(word: bytes) -> list[bytes]:
+    """What it may have been, before a letter was dropped, swapped, doubled, added or changed."""
+    words = []
+    for place in range(len(word) + 1):
+        before, after, rest = word[:place], word[place:], word[place + 1 :]
+        words += [before + letter + after for letter in LETTERS]
+        words.append(before + rest[:1] + after[:1] + rest[1:])
+        if before[-1:] == after[:1]:
+            words.append(before + rest)
+        # Otherwise "whey" would become "when", and "deactivate" "reactivate".
+        if before and len(word) >= SHORTEST_CHANGED:
+            words += [before + letter + rest for letter in (b"", *LETTERS)]
+    return words
