@@ -1,4 +1,4 @@
-"""Measure a scenario as a user would: `inscope train`, then `evaluate` and `predict` on the saved model.
+"""Measure a scenario as a user would: `inscope train`, then `inscope evaluate` on the saved model.
 
     python benchmarks/saved_model.py hint3-curekart --seeds 0 1 2 [--data-dir DIR] [TRAIN OPTIONS]
 
@@ -20,17 +20,17 @@ from inscope.bench import scenarios
 from inscope.data.writers import write
 
 COMMAND = [sys.executable, "-m", "inscope"]
-ASKED_ALONE = 500
+ASKED_ALONE = 300
 
 
-def train(*arguments: object) -> dict[str, float]:
+def cost(command: list[object]) -> dict[str, float]:
     started = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, "train", *map(str, arguments)], stdout=sys.stderr)
+    process = subprocess.Popen(list(map(str, command)), stdout=sys.stderr)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit("Training failed.")
+        sys.exit(f"This failed: {command}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"train_seconds": round(time.perf_counter() - started, 1), "train_mb": round(peak_bytes / 1e6)}
+    return {"seconds": round(time.perf_counter() - started, 1), "mb": round(peak_bytes / 1e6)}
 
 
 def json_lines(*arguments: object) -> list[dict]:
@@ -40,14 +40,15 @@ def json_lines(*arguments: object) -> list[dict]:
 
 def alone_against_batched(folder: Path, test: Path) -> dict[str, float]:
     model = inscope.load(folder)
-    batched = json_lines("predict", folder, "--input", test)
+    texts = inscope.read(test).texts
+    batched = model.predict_many(texts[:: max(1, len(texts) // ASKED_ALONE)])
     seconds, drifts, changed = [], [], 0
-    for together in batched[:: max(1, len(batched) // ASKED_ALONE)]:
+    for together in batched:
         started = time.perf_counter()
-        alone = model.predict(together["text"])
+        alone = model.predict(together.text)
         seconds.append(time.perf_counter() - started)
-        drifts.append(abs(alone.score - together["score"]))
-        changed += alone.intent != together["intent"]
+        drifts.append(abs(alone.score - together.score))
+        changed += alone.intent != together.intent
     median = round(1000 * statistics.median(seconds), 2)
     return {
         "median_ms_alone": median,
@@ -61,17 +62,26 @@ def main() -> None:
     parser.add_argument("scenario")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--data-dir", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder to keep the models in")
     arguments, options = parser.parse_known_args()
     for seed in arguments.seeds:
         splits = scenarios.load(arguments.scenario, arguments.data_dir, seed)
         with tempfile.TemporaryDirectory() as scratch:
             data, test, model = (Path(scratch, name) for name in ("train.csv", "test.csv", "model"))
+            model = arguments.keep / f"{arguments.scenario}.{seed}" if arguments.keep else model
             write(splits.train, data)
             write(splits.test, test)
-            cost = train(data, "-o", model, "--seed", seed, *options)
+            training = cost([*COMMAND, "train", data, "-o", model, "--seed", seed, *options])
             [figures] = json_lines("evaluate", model, test)
             size = round(sum(file.stat().st_size for file in model.iterdir()) / 1e6, 1)
-            row = {"scenario": arguments.scenario, "seed": seed, **figures, **cost, "model_mb": size}
+            row = {
+                "scenario": arguments.scenario,
+                "seed": seed,
+                "options": options,
+                **figures,
+                "train": training,
+                "model_mb": size,
+            }
             print(json.dumps(row | alone_against_batched(model, test)), flush=True)
 
 
