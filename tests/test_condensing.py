@@ -45,7 +45,7 @@ def test_the_highest_values_come_falling_and_ties_in_order(count):
     )
 
 
-def test_a_condensed_model_keeps_its_examples_its_bound_and_its_edits(encoder, tmp_path):
+def test_a_condensed_model_keeps_its_examples_and_its_edits(encoder, tmp_path):
     tiny.train(encoder, settings={"bank_vectors": 15}).save(tmp_path)
     model = inscope.load(tmp_path)
     index, calibration = model._parts.index, model._parts.calibration
@@ -58,3 +58,18 @@ def test_a_condensed_model_keeps_its_examples_its_bound_and_its_edits(encoder, t
     before = [answer.score for answer in model.predict_many(texts)]
     model.add(["so my savings"], ["balance"])
     assert all(new.score >= old for new, old in zip(model.predict_many(texts), before, strict=True))
+
+
+def test_the_threshold_is_of_the_condensed_bank_and_add_mends_a_missed_example(encoder):
+    valid = inscope.Dataset(tuple(inscope.Example(*row) for row in tiny.TRAFFIC))
+    model = tiny.train(encoder, valid=valid, false_reject=0.9, settings={"bank_vectors": 15, "max_steps": 1})
+    scores = sorted(answer.score for answer in model.predict_many(valid.texts))
+    assert sorted(model._parts.calibration.scores) == pytest.approx(scores, abs=1e-4)
+
+    texts, intents = zip(*tiny.TRAIN, strict=True)
+    missed = sum(
+        answer.intent != intent for answer, intent in zip(model.predict_many(texts), intents, strict=True)
+    )
+    change = model.add(texts, intents)
+    assert (change.added_examples, change.recalibrate) == (missed, False) and missed
+    assert [answer.intent for answer in model.predict_many(texts)] == list(intents)

@@ -1,5 +1,8 @@
 """Typos are mended towards the examples' words, and real words are left alone."""
 
+import itertools
+from zlib import crc32
+
 import pytest
 import tiny
 
@@ -11,7 +14,7 @@ VOCABULARY = {"mount"}
 
 
 def mend(text):
-    return Speller.of(EXAMPLES).mend(text, VOCABULARY.__contains__)
+    return Speller().knowing(EXAMPLES).mend(text, VOCABULARY.__contains__)
 
 
 @pytest.mark.parametrize("typo", ["acount", "ccount", "accoun", "acconut", "accountt", "accojnt", "accoiunt"])
@@ -28,8 +31,8 @@ def test_other_words_stay(text):
 
 def test_the_commoner_word_wins():
     texts = ["billing", "filling", "filling"]
-    assert Speller.of(texts).mend("illing", VOCABULARY.__contains__) == "filling"
-    assert Speller.of([*texts, "billing billing"]).mend("illing", VOCABULARY.__contains__) == "billing"
+    assert Speller().knowing(texts).mend("illing", VOCABULARY.__contains__) == "filling"
+    assert Speller().knowing([*texts, "billing billing"]).mend("illing", VOCABULARY.__contains__) == "billing"
 
 
 def test_a_saved_model_mends_typos_without_holding_a_word(model, tmp_path):
@@ -41,8 +44,20 @@ def test_a_saved_model_mends_typos_without_holding_a_word(model, tmp_path):
 
 def test_held_out_rows_lend_no_words(encoder):
     """Or they would be mended better than new messages are, and the threshold would be too high."""
-    valid = inscope.Dataset(tuple(inscope.Example(*row) for row in tiny.TRAFFIC))
-    model = tiny.train(encoder, valid=valid, settings={"max_steps": 1})
-    tokenizer = model._parts.encoder.tokenizer
-    assert tokenizer(["plase"]) == tokenizer(["please"])
-    assert tokenizer(["explan"]) != tokenizer(["explain"])
+    rare = ["zq" + "".join(letters) for letters in itertools.product("abcdefghij", repeat=2)]
+    rows = [(f"{text} {word}", intent) for (text, intent), word in zip(tiny.TRAIN, rare, strict=False)]
+    model = tiny.train(encoder, rows, settings={"max_steps": 1})
+    known = [word for word in rare if crc32(word.encode()) in model._parts.encoder.tokenizer.speller.ranks]
+    assert len(known) == len(rows) - model.summary()["calibration_rows"] < len(rows)
+
+
+def test_an_out_of_scope_example_is_not_mended_into_an_intents(encoder):
+    model = tiny.train(encoder, [*tiny.TRAIN, ("show me the wether", "out_of_scope")])
+    assert model.predict("show me the wether").reason == "out_of_scope_example"
+
+
+def test_an_added_intent_brings_its_words(model, tmp_path):
+    assert model.add(["show me the wether"], ["sheep"]).recalibrate
+    model.save(tmp_path)
+    answers = inscope.load(tmp_path).predict_many(["show me the wether", "show me the weather"])
+    assert [answer.intent for answer in answers] == ["sheep", "weather"]

@@ -127,7 +127,7 @@ def shipped(
 
         model, tokenizer = export(network, fields), network.backbone.tokenizer
     if recipe.mend_typos:
-        tokenizer = Tokenizer(tokenizer.spec, Speller.of(e.text for e in examples if not e.out_of_scope))
+        tokenizer = Tokenizer(tokenizer.spec, Speller().knowing(_texts(examples)))
     if recipe.quantise:
         return smallest_faithful(model, tokenizer, sorted(set(texts)))
     return OnnxEncoder(model.SerializeToString(), tokenizer)

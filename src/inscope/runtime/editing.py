@@ -1,6 +1,7 @@
 """Changing a model's threshold or its examples, without training."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,10 +15,13 @@ from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.features import Features, Floats
 from inscope.runtime.answering import screen
 from inscope.runtime.calibrating import calibration_of, unseen_in_scope
+from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
 from inscope.runtime.saved import Parts
+from inscope.runtime.tokenizer import Tokenizer
 from inscope.scorers import SCORERS
 
+SAME = 0.9999  # the cosine of a text to its own vector is at least this
 MOST_UNTUNED = 0.2  # of the intents, or of the examples
 
 
@@ -59,7 +63,10 @@ def recalibrated(
 def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
     _check_editable(parts.index)
     index, given = parts.index, _usable(parts, dataset)
-    vectors = Index.fit(given, parts.encoder.encode([e.text for e in given]), index.scorer).bank.vectors
+    # New words change how other messages are read, so only examples that void the bound anyway bring them.
+    parts = _knowing_words(parts, [e.text for e in given if e.out_of_scope or e.intent not in index.intents])
+    features = parts.encoder.encode([example.text for example in given])
+    vectors = Index.fit(given, features, index.scorer).bank.vectors
     held = index.examples()
 
     def claims(examples: Sequence[Example], vectors: Floats) -> list[tuple[str | bytes, str | None]]:
@@ -75,8 +82,9 @@ def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
     kept = [row for row, claim in enumerate(old) if claim in new or claim[0] not in messages]
     if moved := len(held) - len(kept):
         warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
-    fresh = sorted(new[claim] for claim in new.keys() - set(old))
-    return _edited(parts, kept, [given[row] for row in fresh], vectors[fresh])
+    fresh = {new[claim] for claim in new.keys() - set(old)}
+    rows = sorted(fresh | _missed(parts, given, features, set(new.values()) - fresh))
+    return _edited(parts, kept, [given[row] for row in rows], vectors[rows])
 
 
 def without_intents(parts: Parts, labels: Collection[str]) -> tuple[Parts, Change]:
@@ -93,6 +101,25 @@ def _check_editable(index: Index) -> None:
             f"This model's scorer, {index.scorer!r}, was fitted to the examples that it was trained on, so none "
             "can be added or removed. Train it again, or use a nearest-neighbour recipe such as 'default'."
         )
+
+
+def _knowing_words(parts: Parts, texts: list[str]) -> Parts:
+    """Or a new intent's "reorder" would be mended to an old one's "preorder"."""
+    if not isinstance(parts.encoder, OnnxEncoder) or not parts.encoder.tokenizer.speller.ranks:
+        return parts
+    encoder = copy(parts.encoder)
+    encoder.tokenizer = Tokenizer(encoder.tokenizer.spec, encoder.tokenizer.speller.knowing(texts))
+    return replace(parts, encoder=encoder)
+
+
+def _missed(parts: Parts, given: list[Example], features: Features, held: set[int]) -> set[int]:
+    """Of the rows that the model holds, those it gets wrong because they share a vector with others."""
+    if not (rows := [row for row in held if not given[row].out_of_scope]):
+        return set()
+    scores = parts.index.score(features[np.array(rows)]).intents
+    own = scores[np.arange(len(rows)), [parts.index.intents.index(given[row].intent) for row in rows]]
+    wrong = own < scores.max(axis=1).clip(min=parts.calibration.threshold)
+    return {rows[place] for place in np.flatnonzero(wrong & (own < SAME))}
 
 
 def _usable(parts: Parts, dataset: Dataset) -> list[Example]:

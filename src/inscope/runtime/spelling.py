@@ -17,10 +17,10 @@ class Speller:
     def __init__(self, checksums: Iterable[int] = ()) -> None:
         self.ranks = {checksum: rank for rank, checksum in enumerate(checksums)}
 
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "Speller":
+    def knowing(self, texts: Iterable[str]) -> "Speller":
+        """With these texts' new words after its own."""
         counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
-        return cls(checksum for checksum, _ in counts.most_common())
+        return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
 
     def mend(self, text: str, is_word: Callable[[str], bool]) -> str:
         """Replace each unknown word with the commonest of the examples' words that is one slip from it."""
