@@ -1,14 +1,13 @@
 """Filling a paraphrase file by back-translation."""
 
-import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
+from inscope.blocks import reported_blocks
 from inscope.building import require_tuning
 from inscope.data import text_key
-from inscope.data.formulas import escape_formula
 from inscope.data.paraphrases import read_paraphrases
+from inscope.data.writers import csv_rows
 from inscope.errors import InscopeError
 from inscope.progress import Progress
 
@@ -35,14 +34,9 @@ def add_paraphrases(
 
     translate = BackTranslator(there, back)
     opening = "" if earlier.endswith(b"\n") else "\n" if earlier else HEADER
-    for start in range(0, len(missing), TEXTS_AT_ONCE):
-        batch = missing[start : start + TEXTS_AT_ONCE]
-        rows = io.StringIO()
-        pairs = zip(batch, translate(batch, seed), strict=True)
-        csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
-            map(escape_formula, p) for p in pairs
-        )
+    for batch in reported_blocks(missing, TEXTS_AT_ONCE, "Translating", progress):
+        rows = csv_rows(zip(batch, translate(batch, seed), strict=True))
         with path.open("a", encoding="utf-8", newline="") as file:
-            file.write(("" if start else opening) + rows.getvalue())
-        progress("Translating", start + len(batch), len(missing))
+            file.write(opening + rows)
+        opening = ""
     return len(missing)

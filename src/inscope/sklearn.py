@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from inscope.api import train
+from inscope.blocks import blocks
 from inscope.data import as_dataset
 from inscope.data.readers.objects import as_texts
 from inscope.errors import InscopeError
 from inscope.packing import pack, unpack
-from inscope.runtime.classifier import blocks
+from inscope.runtime.encoder import TEXTS_AT_ONCE
 from inscope.runtime.prediction import Prediction
 
 __all__ = ["InscopeClassifier"]
@@ -107,7 +108,7 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: Any, top: int) -> Iterator[Prediction]:
         check_is_fitted(self)
-        for block in blocks(_texts(X)):
+        for block in blocks(_texts(X), TEXTS_AT_ONCE):
             yield from self.model_.predict_many(block, top=top)
 
     def __sklearn_tags__(self) -> Any:

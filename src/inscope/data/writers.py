@@ -1,9 +1,10 @@
 """Dataset → CSV, JSON Lines or Rasa YAML that reads back the same."""
 
 import csv
+import io
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -32,10 +33,15 @@ def _label(example: Example) -> str:
 
 
 def _write_csv(pairs: Pairs, file: TextIO) -> None:
-    file.write("text,intent\n")
+    file.write("text,intent\n" + csv_rows(pairs))
+
+
+def csv_rows(pairs: Iterable[tuple[str, str]]) -> str:
+    rows = io.StringIO()
     # Quoted, so that a spreadsheet which splits on semicolons finds no formula in mid-text.
-    writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer = csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerows(map(escape_formula, pair) for pair in pairs)
+    return rows.getvalue()
 
 
 def _write_json_lines(pairs: Pairs, file: TextIO) -> None:

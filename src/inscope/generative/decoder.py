@@ -12,6 +12,7 @@ import tokenizers
 import transformers
 from pydantic import BaseModel
 
+from inscope.blocks import reported_blocks
 from inscope.features import Features, Floats
 from inscope.generative.search import Drafts, Trie, constrained, free
 from inscope.generative.storage import SCRIPT, VOCABULARY, WEIGHTS
@@ -64,10 +65,7 @@ class Decoder:
         return Features.join([self(block) for block in self.blocks(texts, progress)])
 
     def blocks(self, texts: Sequence[str], progress: Progress) -> Iterator[list[Tokens]]:
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            progress("Generating", start, len(texts))
-            yield self.tokenizer(texts[start : start + TEXTS_AT_ONCE])
-        progress("Generating", len(texts), len(texts))
+        return map(self.tokenizer, reported_blocks(texts, TEXTS_AT_ONCE, "Generating", progress))
 
     def write(self, sequences: Sequence[Tokens]) -> list[str]:
         """What the model writes after each message."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from inscope.blocks import reported_blocks
 from inscope.data import Dataset, Example, text_key
 from inscope.features import Floats, Ints, unit
 from inscope.progress import Progress
@@ -68,15 +69,13 @@ def discovery_of(parts: Parts, messages: Iterable[str], min_size: int, progress:
 def _rejected(parts: Parts, texts: Sequence[str], progress: Progress) -> tuple[list[str], Floats, Ints]:
     """The texts that the model rejects, their embeddings (half precision, for memory) and best candidates."""
     rejected: list[str] = []
-    embeddings = [np.empty((0, parts.index.bank.vectors.shape[1]), np.float16)]
+    embeddings = [np.empty((0, parts.index.bank.stored.shape[1]), np.float16)]
     candidates = [np.empty(0, int)]
-    for start in range(0, len(texts), TEXTS_AT_ONCE):
-        block = texts[start : start + TEXTS_AT_ONCE]
+    for block in reported_blocks(texts, TEXTS_AT_ONCE, "Reading messages", progress):
         features = parts.encoder.encode(block)
         scores = parts.index.score(features)
         rows = np.flatnonzero(scores.in_scope < parts.calibration.threshold)
         rejected += [block[row] for row in rows.tolist()]
         embeddings.append(unit(features.embeddings[rows]).astype(np.float16))
         candidates.append(scores.intents[rows].argmax(axis=1))
-        progress("Reading messages", start + len(block), len(texts))
     return rejected, np.concatenate(embeddings), np.concatenate(candidates)

@@ -2,16 +2,17 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
+from inscope.blocks import blocks
 from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
 from inscope.runtime import saved
 from inscope.runtime.answering import answer
-from inscope.runtime.editing import Change, recalibrated, with_examples, without_intents
+from inscope.runtime.calibrating import recalibrated
+from inscope.runtime.editing import Change, with_examples, without_intents
 from inscope.runtime.encoder import TEXTS_AT_ONCE
 from inscope.runtime.prediction import Prediction
 
@@ -50,7 +51,7 @@ class Classifier:
             raise TypeError("predict_many takes several texts. For one, call predict.")
         if top < 1:
             raise InscopeError(f"top must be at least 1, not {top}.")
-        return [prediction for block in blocks(texts) for prediction in answer(self._parts, block, top)]
+        return [each for block in blocks(texts, TEXTS_AT_ONCE) for each in answer(self._parts, block, top)]
 
     def calibrate(
         self,
@@ -108,10 +109,3 @@ class Classifier:
             "calibrated_on": calibration.source,
             "calibration_rows": len(calibration.scores),
         }
-
-
-def blocks(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Enough texts at a time to batch well, and few enough that memory stays flat."""
-    remaining = iter(texts)
-    while block := list(islice(remaining, TEXTS_AT_ONCE)):
-        yield block

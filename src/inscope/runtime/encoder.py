@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 
+from inscope.blocks import reported_blocks
 from inscope.features import Features
 from inscope.progress import Progress, silent
 from inscope.runtime.tokenizer import Tokenizer, Tokens, equal_length_batches
@@ -48,12 +49,8 @@ class OnnxEncoder:
         return Features.join(parts)[np.argsort(np.concatenate(batches))]
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
-        blocks = []
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            progress("Encoding", start, len(texts))
-            blocks.append(self(self.tokenizer(texts[start : start + TEXTS_AT_ONCE])))
-        progress("Encoding", len(texts), len(texts))
-        return Features.join(blocks)
+        blocks = reported_blocks(texts, TEXTS_AT_ONCE, "Encoding", progress)
+        return Features.join([self(self.tokenizer(block)) for block in blocks])
 
 
 def usable_cores() -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import tokenizers
 
+from inscope.blocks import blocks
 from inscope.runtime.spelling import Speller
 
 Tokens = list[int]
@@ -63,5 +64,4 @@ def equal_length_batches(sequences: Sequence[Tokens], max_tokens: int) -> Iterat
     for index, tokens in enumerate(sequences):
         by_length[len(tokens)].append(index)
     for length, indices in by_length.items():
-        size = max(1, max_tokens // length)
-        yield from (indices[start : start + size] for start in range(0, len(indices), size))
+        yield from blocks(indices, max(1, max_tokens // length))

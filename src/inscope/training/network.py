@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from inscope.blocks import blocks
 from inscope.errors import look_up
 from inscope.recipes import Recipe
 from inscope.runtime.tokenizer import Tokens
@@ -34,10 +35,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def infer(self, texts: Sequence[str]) -> Outputs:
         """The spaces and logits of any number of texts."""
-        sequences = self.backbone.tokenizer(texts)
-        parts = [
-            self(sequences[start : start + TEXTS_AT_ONCE]) for start in range(0, len(texts), TEXTS_AT_ONCE)
-        ]
+        parts = [self(block) for block in blocks(self.backbone.tokenizer(texts), TEXTS_AT_ONCE)]
         spaces = tuple(map(torch.cat, zip(*(part.spaces for part in parts), strict=True)))
         return Outputs(
             spaces, logits=None if parts[0].logits is None else torch.cat([p.logits for p in parts])

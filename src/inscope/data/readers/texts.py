@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from inscope.blocks import blocks
 from inscope.data.findings import Finding, warn_briefly
 from inscope.data.readers import parquet
 from inscope.data.readers.archives import is_zip
@@ -92,7 +93,6 @@ def _blocks(rows: Rows, size: int) -> Iterator[Block]:
             elif row.kind != "empty":
                 findings.append(row)
 
-    remaining = messages()
-    while block := list(islice(remaining, size)):
+    for block in blocks(messages(), size):
         yield Block([as_text(row.text, row) for row in block], [row.others or {} for row in block])
     warn_briefly(findings)
