@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope.cli.options import DataPaths, Json, Reader, reads_data
+from inscope.cli.options import Budget, DataPaths, Encoder, Json, Reader, Settings, parse_settings, reads_data
 from inscope.cli.output import print_json, printable, progress_bar
-from inscope.cli.train import BUDGET_HELP, Settings, parse_settings
 from inscope.data.findings import place
 from inscope.errors import counted
 
@@ -19,8 +18,8 @@ def audit(
     read: Reader,
     data: DataPaths,
     recipe: Annotated[str, typer.Option(help="Any other than instant trains eight times.")] = "instant",
-    encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")] = None,
-    false_reject: Annotated[float, typer.Option(help=BUDGET_HELP)] = 0.05,
+    encoder: Encoder = None,
+    false_reject: Budget = 0.05,
     seed: Annotated[int, typer.Option(help="The same data and seed give the same folds.")] = 0,
     settings: Settings = None,
     as_json: Json = False,

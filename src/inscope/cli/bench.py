@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from inscope.api import MOST_SEED
-from inscope.cli.options import Json, Reader, reads_data
+from inscope.cli.options import Json, Paper, Reader, Settings, parse_settings, reads_data
 from inscope.cli.output import hush_other_processes, note, print_json, progress_bar
-from inscope.cli.train import Paper, Settings, parse_settings
 from inscope.errors import InscopeError, look_up, warn
 from inscope.processes import is_main_process
 

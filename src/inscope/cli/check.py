@@ -1,4 +1,4 @@
-"""inscope check"""
+"""`inscope check`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""inscope convert"""
+"""`inscope convert`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -9,9 +9,9 @@ import typer
 from filelock import FileLock
 
 import inscope
-from inscope.cli.options import DataPaths, Json, ModelFolder, Reader, reads_data
+from inscope.cli.options import BUDGET_HELP, DataPaths, Json, ModelFolder, Reader, reads_data
 from inscope.cli.output import print_json, printable
-from inscope.cli.train import BUDGET_HELP, print_summary
+from inscope.cli.summary import print_summary
 from inscope.errors import InscopeError, counted, listing
 from inscope.runtime.folder import MANIFEST
 from inscope.runtime.hub import hub_id

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ import typer
 
 from inscope import data
 from inscope.data.readers.formats import FORMAT_NAMES
+from inscope.errors import InscopeError
 
 Reader = Callable[..., data.Dataset]
 
@@ -20,6 +22,14 @@ DataPaths = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Files, folders or zips of labelled messages.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+BUDGET_HELP = "The share of genuine messages that may be rejected."
+Budget = Annotated[float, typer.Option(help=BUDGET_HELP)]
+Encoder = Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")]
+Paper = Annotated[bool, typer.Option("--paper", help="Use the encoder and schedule of the recipe's paper.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe.")
+]
 
 PANEL = "Reading data"
 
@@ -68,3 +78,17 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     with_reader.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     with_reader.__annotations__ = {p.name: p.annotation for p in [*own, *shared.values()]}
     return with_reader
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, object]:
+    """A value is JSON where it reads as JSON, and text otherwise."""
+    settings = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InscopeError(f"--set takes KEY=VALUE, such as epochs=5, not {pair!r}.")
+        try:
+            settings[key] = json.loads(value)
+        except ValueError:
+            settings[key] = value
+    return settings
