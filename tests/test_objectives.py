@@ -25,7 +25,7 @@ def cosine(a, b):
 
 def loss(name, outputs, views=1, labels=LABELS):
     objective = OBJECTIVES[name](Recipe(temperature=TAU, views=("original",) * views))
-    objective.start(outputs, torch.tensor(labels * views))
+    objective.start(lambda: outputs, torch.tensor(labels * views))
     return objective(outputs, torch.tensor(labels)).item()
 
 

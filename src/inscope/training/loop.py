@@ -4,6 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,6 @@ from inscope.training.export import rehearse
 from inscope.training.heads import Outputs
 from inscope.training.network import Network
 from inscope.training.objectives import OBJECTIVES
-from inscope.training.objectives.base import Objective
 from inscope.training.schedule import batches, make_optimiser, set_rate, weights_at
 from inscope.training.selection import BestOnValidation
 
@@ -133,8 +133,7 @@ def _start_objectives(
     sample = [row for own in rows.values() for row in rng.sample(own, min(len(own), STARTING_EXAMPLES))]
     names = recipe.first_objectives | recipe.objectives
     objectives = {name: look_up(OBJECTIVES, name, "objective")(recipe) for name in names}
-    if any(type(objective).start is not Objective.start for objective in objectives.values()):
-        untuned = network.infer([texts[row] for row in sample])
-        for objective in objectives.values():
-            objective.start(untuned, labels[sample])
+    untuned = cache(lambda: network.infer([texts[row] for row in sample]))
+    for objective in objectives.values():
+        objective.start(untuned, labels[sample])
     return nn.ModuleDict(objectives)

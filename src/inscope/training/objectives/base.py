@@ -1,5 +1,6 @@
 """What the training loop asks of a loss."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from inscope.recipes import Recipe
 from inscope.training.heads import Outputs
 
 T = TypeVar("T")
+Untuned = Callable[[], Outputs]  # a pass that most objectives have no need of
 
 
 class Objective(nn.Module):
@@ -23,7 +25,7 @@ class Objective(nn.Module):
         self.views = len(recipe.views)
         self.head = recipe.head
 
-    def start(self, untuned: Outputs, labels: Tensor) -> None:
+    def start(self, untuned: Untuned, labels: Tensor) -> None:
         """Called before training, with one view of a few examples of every intent."""
 
     def strength(self, steps: int) -> float:

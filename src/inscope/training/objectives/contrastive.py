@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 from inscope.training.heads import Outputs
-from inscope.training.objectives.base import Objective
+from inscope.training.objectives.base import Objective, Untuned
 
 ADVERSARIAL_STEP = 0.1
 
@@ -53,7 +53,7 @@ class AdversarialContrastive(Objective):
 class NtXent(Objective):
     """A text's only positives are its other views, so it needs two, and uses no labels."""
 
-    def start(self, untuned: Outputs, labels: Tensor) -> None:
+    def start(self, untuned: Untuned, labels: Tensor) -> None:
         self.project: nn.Module = nn.Identity()
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
@@ -64,6 +64,6 @@ class NtXent(Objective):
 class ProjectedNtXent(NtXent):
     """CLIM (Li et al., 2021): the same through a projector, which is dropped after training."""
 
-    def start(self, untuned: Outputs, labels: Tensor) -> None:
-        width = untuned.embeddings.shape[1]
+    def start(self, untuned: Untuned, labels: Tensor) -> None:
+        width = untuned().embeddings.shape[1]
         self.project = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))

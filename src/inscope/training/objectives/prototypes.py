@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from inscope.training.heads import Outputs
-from inscope.training.objectives.base import Objective
+from inscope.training.objectives.base import Objective, Untuned
 
 
 def prototype_loss(vectors: Tensor, prototypes: Tensor, labels: Tensor, temperature: float) -> Tensor:
@@ -19,9 +19,9 @@ class Prototypes(Objective):
     Each of the head's spaces has its own prototypes, which start at the untuned intents' means.
     """
 
-    def start(self, untuned: Outputs, labels: Tensor) -> None:
+    def start(self, untuned: Untuned, labels: Tensor) -> None:
         members = one_hot(labels).T.float()
-        means = [members @ normalize(space, dim=-1) for space in untuned.spaces]
+        means = [members @ normalize(space, dim=-1) for space in untuned().spaces]
         self.prototypes = nn.ParameterList(normalize(mean, dim=-1) for mean in means)
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
