@@ -93,6 +93,11 @@ def threshold_rank(rows: int, false_reject: float) -> int:
     return min(max(1, math.floor(false_reject * (rows + 1) + ROUNDING)), rows)
 
 
+def threshold_for(scores: Floats, false_reject: float) -> float:
+    """The threshold that genuine messages with these scores would set."""
+    return float(np.sort(scores)[threshold_rank(len(scores), false_reject) - 1])
+
+
 def rows_needed(false_reject: float, at_least: int = 0) -> int:
     """The fewest calibration rows whose bound k / (n + 1) meets the budget: for 5%, 19, 39, 59 and so on.
 

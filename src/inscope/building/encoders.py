@@ -50,8 +50,8 @@ def trained(
     def classifier(
         examples: Sequence[Example], valid: Sequence[Example], checked_on: Sequence[str]
     ) -> tuple[OnnxEncoder, FeaturesWith]:
-        network = tuned(recipe, examples, seed, progress, valid, checkpoint)
-        encoder = shipped(
+        network = _tuned(recipe, examples, seed, progress, valid, checkpoint)
+        encoder = _shipped(
             recipe, network, examples, {"embeddings", SCORERS[recipe.scorer].reads, *fields}, checked_on
         )
 
@@ -93,7 +93,7 @@ def trained(
     return Trained(Chain(rewrite, encoder), lambda more: features(rewrite(more, progress)))
 
 
-def tuned(
+def _tuned(
     recipe: Recipe,
     examples: Sequence[Example],
     seed: int,
@@ -110,7 +110,7 @@ def tuned(
     return tune(recipe, [row for row in examples if not row.out_of_scope], seed, progress, valid, checkpoint)
 
 
-def shipped(
+def _shipped(
     recipe: Recipe,
     network: "Network | None",
     examples: Sequence[Example],

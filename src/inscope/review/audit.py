@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inscope.calibration import threshold_rank
+from inscope.calibration import threshold_for
 from inscope.data import Dataset, Example
 from inscope.metrics import detection, share
 from inscope.progress import Progress
@@ -55,7 +55,7 @@ def audit_of(dataset: Dataset, folds: Folds, false_reject: float, progress: Prog
     genuine, strangers = folds.hidden_intents(progress)
     lost = stopped = None
     if len(genuine):
-        threshold = np.sort(genuine)[threshold_rank(len(genuine), false_reject) - 1]
+        threshold = threshold_for(genuine, false_reject)
         lost, stopped = share(genuine < threshold), share(strangers < threshold)
     return Audit(
         accuracy=float(np.mean(trial.answers == folds.labels[trial.rows])),

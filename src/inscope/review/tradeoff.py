@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inscope.calibration import rows_needed, threshold_rank
+from inscope.calibration import rows_needed, threshold_for
 from inscope.features import Floats
 from inscope.review.rates import Rate
 
@@ -42,9 +42,8 @@ def tradeoff_of(genuine: Floats, outside: Floats, usable: Floats, threshold: flo
     A message that cannot be scored has −inf.
     """
     budgets = [budget for budget in BUDGETS if len(usable) >= rows_needed(budget)]
-    ranked = np.sort(usable).tolist()
     choices: dict[float, float | None] = {
-        ranked[threshold_rank(len(ranked), budget) - 1]: budget for budget in reversed(budgets)
+        threshold_for(usable, budget): budget for budget in reversed(budgets)
     }
     choices.pop(-np.inf, None)  # budgets that messages without a label already overspend
     choices[threshold] = None

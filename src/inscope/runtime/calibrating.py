@@ -1,14 +1,18 @@
 """Choosing the rows that a threshold may come from, and scoring them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from inscope.calibration import Calibration, Source, fit_temperature
-from inscope.data import Example, text_key
+from inscope.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
+from inscope.data import Dataset, Example, text_key
+from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, counted, listing, warn
 from inscope.features import Features
+from inscope.runtime.answering import screen
 from inscope.runtime.index import Index
+from inscope.runtime.saved import Parts
 
 
 def unseen_in_scope(
@@ -47,11 +51,30 @@ def calibration_of(
     coverage: float = 0,
 ) -> Calibration:
     scores = index.score(features)
-    numbers = {intent: number for number, intent in enumerate(index.intents)}
-    labels = np.array([numbers[example.intent] for example in examples])
+    labels = index.numbers(examples)
     margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
     temperature = fit_temperature(scores.intents, labels)
     in_scope = np.where(scores.named, scores.in_scope, -np.inf)
     calibration = Calibration(in_scope, margins, source, false_reject, temperature, coverage)
     calibration.warn_if_unbounded()
     return calibration
+
+
+def recalibrated(
+    parts: Parts, traffic: Dataset | None, false_reject: float | None, coverage: float | None
+) -> Parts:
+    budget = parts.calibration.false_reject if false_reject is None else false_reject
+    coverage = parts.calibration.coverage if coverage is None else coverage
+    check_budget(budget)
+    check_coverage(coverage)
+    if traffic is None:
+        calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
+        calibration.warn_if_unbounded()
+    else:
+        warn_briefly(traffic.findings)
+        # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
+        scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
+        examples = unseen_in_scope(scorable, parts.index.intents, parts.index.texts or ())
+        features = parts.encoder.encode([example.text for example in examples])
+        calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
+    return replace(parts, calibration=calibration)

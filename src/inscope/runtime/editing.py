@@ -1,4 +1,4 @@
-"""Changing a model's threshold or its examples, without training."""
+"""Changing a model's examples, without training."""
 
 from collections.abc import Collection, Sequence
 from copy import copy
@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from inscope.calibration import check_budget, check_coverage
 from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.features import Features, Floats
 from inscope.runtime.answering import screen
-from inscope.runtime.calibrating import calibration_of, unseen_in_scope
 from inscope.runtime.encoder import OnnxEncoder
 from inscope.runtime.index import Index
 from inscope.runtime.saved import Parts
@@ -38,26 +36,6 @@ class Change:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def recalibrated(
-    parts: Parts, traffic: Dataset | None, false_reject: float | None, coverage: float | None
-) -> Parts:
-    budget = parts.calibration.false_reject if false_reject is None else false_reject
-    coverage = parts.calibration.coverage if coverage is None else coverage
-    check_budget(budget)
-    check_coverage(coverage)
-    if traffic is None:
-        calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
-        calibration.warn_if_unbounded()
-    else:
-        warn_briefly(traffic.findings)
-        # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
-        scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
-        examples = unseen_in_scope(scorable, parts.index.intents, parts.index.texts or ())
-        features = parts.encoder.encode([example.text for example in examples])
-        calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
-    return replace(parts, calibration=calibration)
 
 
 def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
@@ -92,7 +70,7 @@ def without_intents(parts: Parts, labels: Collection[str]) -> tuple[Parts, Chang
     for label in labels:
         look_up(dict.fromkeys(parts.index.labels), label, "intent")
     kept = [row for row, example in enumerate(parts.index.examples()) if example.intent not in labels]
-    return _edited(parts, kept, [], parts.index.bank.vectors[:0])
+    return _edited(parts, kept, [], np.empty((0, parts.index.bank.stored.shape[1]), np.float32))
 
 
 def _check_editable(index: Index) -> None:
@@ -105,7 +83,7 @@ def _check_editable(index: Index) -> None:
 
 def _knowing_words(parts: Parts, texts: list[str]) -> Parts:
     """Or a new intent's "reorder" would be mended to an old one's "preorder"."""
-    if not isinstance(parts.encoder, OnnxEncoder) or not parts.encoder.tokenizer.speller.ranks:
+    if not texts or not isinstance(parts.encoder, OnnxEncoder) or not parts.encoder.tokenizer.speller.ranks:
         return parts
     encoder = copy(parts.encoder)
     encoder.tokenizer = Tokenizer(encoder.tokenizer.spec, encoder.tokenizer.speller.knowing(texts))
@@ -117,7 +95,7 @@ def _missed(parts: Parts, given: list[Example], features: Features, held: set[in
     if not (rows := [row for row in held if not given[row].out_of_scope]):
         return set()
     scores = parts.index.score(features[np.array(rows)]).intents
-    own = scores[np.arange(len(rows)), [parts.index.intents.index(given[row].intent) for row in rows]]
+    own = scores[np.arange(len(rows)), parts.index.numbers(given[row] for row in rows)]
     wrong = own < scores.max(axis=1).clip(min=parts.calibration.threshold)
     return {rows[place] for place in np.flatnonzero(wrong & (own < SAME))}
 

@@ -1,12 +1,12 @@
 """A model's examples, and its scorer fitted on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inscope.data import Example
-from inscope.features import Features
+from inscope.features import Features, Ints
 from inscope.scorers import SCORERS
 from inscope.scorers.bank import Bank, Matches
 from inscope.scorers.base import Fitted, Scores
@@ -47,6 +47,11 @@ class Index:
     @property
     def intents(self) -> list[str]:
         return self.labels[: self.bank.intents]
+
+    def numbers(self, examples: Iterable[Example]) -> Ints:
+        """Where each example's intent stands among the model's."""
+        places = {intent: place for place, intent in enumerate(self.intents)}
+        return np.array([places[example.intent] for example in examples])
 
     def examples(self) -> list[Example]:
         """The bank's rows. Their texts are empty in a model saved without them."""
