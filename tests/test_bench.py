@@ -2,6 +2,8 @@ import csv
 import hashlib
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,19 @@ def test_a_download_is_checked_and_cached(tmp_path, monkeypatch):
     assert sources.content("toy/file", None) == "rows"
     published.unlink()
     assert sources.content("toy/file", None) == sources.content("toy/file", tmp_path / "inscope") == "rows"
+
+
+def test_mixed_precision_learns_and_is_recorded(toy, tmp_path):
+    """In a process of its own, since accelerate settles the precision once."""
+    tiny.write_csv(tmp_path / "bot.csv", tiny.TRAIN)
+    command = ["bench", "run", "bot.csv", "--known=0.67", "--recipe=cross-entropy", "--json", *toy]
+    output = subprocess.check_output(
+        [sys.executable, "-m", "inscope", *command],
+        cwd=tmp_path,
+        env=os.environ | {"ACCELERATE_MIXED_PRECISION": "bf16"},
+    )
+    result = json.loads(output)
+    assert result["hardware"].endswith(" in bf16") and result["accuracy"] == 1
 
 
 def test_one_run_is_scored_by_every_scorer_and_drawn(cli, toy, tmp_path):

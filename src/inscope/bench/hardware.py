@@ -17,6 +17,6 @@ def describe_hardware(recipe: Recipe) -> str:
     )
     if not recipe.objectives:
         return description
-    from inscope.training.loop import device_name
+    from inscope.training.loop import describe_device
 
-    return f"{description}; trained on {device_name()}"
+    return f"{description}; trained on {describe_device()}"

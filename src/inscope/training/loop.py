@@ -109,9 +109,11 @@ def tune(
     return accelerator.unwrap_model(prepared, keep_fp32_wrapper=False).cpu().eval()
 
 
-def device_name() -> str:
-    device = make_accelerator().device
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+def describe_device() -> str:
+    accelerator = make_accelerator()
+    device, precision = accelerator.device, accelerator.mixed_precision
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return name if precision == "no" else f"{name} in {precision}"
 
 
 def _loss(
