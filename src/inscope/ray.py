@@ -6,6 +6,7 @@ from typing import Any
 
 from inscope.data.readers.parquet import arrow_block
 from inscope.data.readers.rows import Options
+from inscope.errors import counted, warn
 from inscope.packing import Packed, pack, unpack
 from inscope.runtime.classifier import Classifier
 from inscope.runtime.encoder import TEXTS_AT_ONCE
@@ -38,18 +39,23 @@ def predict(
         workers: How many actors, of one core each. By default Ray adds them as it has room.
     """
     model.predict_many([], top=top)  # a bad `top` fails here, not in every worker
+    fetch = partial(ray.get, ray.put(pack(model)))
     return dataset.map_batches(
         _Predict,
-        fn_constructor_args=(
-            partial(ray.get, ray.put(pack(model))),
-            Options(text_column=text_column, labelled=False),
-            top,
-        ),
+        fn_constructor_args=(fetch, Options(text_column=text_column, labelled=False), top),
         batch_format="pyarrow",
         batch_size=TEXTS_AT_ONCE,
         compute=ray.data.ActorPoolStrategy(size=workers),
-        num_cpus=1,
+        num_cpus=_reserved_by_each(workers or 1),
     )
+
+
+def _reserved_by_each(workers: int) -> int:
+    """Reading and writing need a core, and would wait for ever behind workers that had reserved them all."""
+    cores = int(ray.cluster_resources().get("CPU", 0))
+    if workers > cores:
+        warn(f"Ray has {counted(cores, 'core')} for {counted(workers, 'worker')}, and will wait for more.")
+    return 0 if workers == cores else 1
 
 
 class _Predict:

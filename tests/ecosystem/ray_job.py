@@ -26,8 +26,11 @@ inscope.ray._Predict, inscope.ray.TEXTS_AT_ONCE = Counted, 4
 assert ray.util.get_node_ip_address() == "127.0.0.1"
 ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100_000_000)
 try:
-    messages = ray.data.from_arrow(pyarrow.parquet.read_table(source), override_num_blocks=3)
-    rows = inscope.ray.predict(inscope.load(model), messages, top=2, workers=2).take_all()
+    messages, scored = ray.data.read_parquet(source, override_num_blocks=3), str(Path(folder, "scored"))
+    inscope.ray.predict(inscope.load(model), messages, workers=3)  # warns, and is never run
+    # With a worker on each core, there must still be room to read and write.
+    inscope.ray.predict(inscope.load(model), messages, top=2, workers=2).write_parquet(scored)
+    rows = pyarrow.parquet.read_table(scored).to_pylist()
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
     listening = {
         each.laddr.ip

@@ -42,8 +42,9 @@ def test_ray_gives_the_same_answers_and_loads_once_a_worker(cli, bot, private, t
     source = tmp_path / "log.parquet"
     pq.write_table(pa.table({"id": range(len(texts)), "message": texts, "score": texts}), source)
     job = [sys.executable, Path(__file__).with_name("ray_job.py"), bot, source, tmp_path]
-    run = subprocess.run(job, env=private, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    run = subprocess.run(job, env=private, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
+    assert "Ray has 2 cores for 3 workers" in run.stderr and "for 2 workers" not in run.stderr
 
     result = json.loads((tmp_path / "result.json").read_text())
     expected = cli("predict", bot, "--input", source, "--top", 2, "--json").out.splitlines()
