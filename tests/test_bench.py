@@ -139,7 +139,9 @@ def test_a_grid_resumes_and_is_tabled(cli, toy, tmp_path):
         'scenarios = ["toy"]\nseeds = [0, 1]\nmetrics = ["auroc"]\n'
         '[[rows]]\nname = "A & B"\nrecipe = "lacl"\npublished.toy = { accuracy = 95.5, cosine = [92.9] }'
     )
-    assert "| toy | A & B | cosine | 0 |  | 95.50 |  | 92.90 |" in cli("bench", "table", grid, *options).out
+    empty = cli("bench", "table", grid, *options)
+    assert "| toy | A & B | cosine | 0 |  | 95.50 |  | 92.90 |" in empty.out
+    assert "has results for 0 of the grid's 2 runs" in empty.err
     cli("bench", "grid", grid, *options)
     for path, auroc in zip(sorted(tmp_path.glob("*.json")), (0.9, 0.8), strict=True):
         result = json.loads(path.read_text())

@@ -1,5 +1,6 @@
 import io
 import json
+from importlib.metadata import version
 
 import pytest
 import tiny
@@ -19,6 +20,15 @@ def test_train_saves_the_model_that_python_trains(cli, data, encoder, model, tmp
     run = cli("train", data, "-o", tmp_path / "m", "--encoder", encoder, *settings, "--json")
     assert json.loads(run.out) == {"model": str(tmp_path / "m"), **model.summary()}
     assert inscope.load(tmp_path / "m").predict("my card") == model.predict("my card")
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"inscope {version('inscope')}\n", "")
+
+
+def test_predict_says_when_a_message_is_the_name_of_a_file(cli, trained, data):
+    assert "use --input" in cli("predict", trained, data).err
+    assert cli("predict", trained, "my card", "long " * 999).err == ""
 
 
 def test_predict_prints_an_object_a_text(cli, trained, model):

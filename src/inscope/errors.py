@@ -1,5 +1,7 @@
 """What inscope raises and warns with."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
@@ -16,14 +18,25 @@ class InscopeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, InscopeWarning, stacklevel=2)
+    """Attributed to the line that called into inscope."""
+    modules = [
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    ]
+    outermost = max(level for level, name in enumerate(modules, start=1) if name.split(".")[0] == "inscope")
+    warnings.warn(message, InscopeWarning, stacklevel=outermost + 1)
+
+
+def quoted(value: object, most: int = 80) -> str:
+    """As `repr`, but a long one shows where it is cut, and keeps its closing quote or bracket."""
+    text = repr(value)
+    return text if len(text) <= most else f"{text[: most - 4]}...{text[-1]}"
 
 
 def listing(names: Iterable[str], most: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    shown = [quoted(name) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
 
 
 def counted(number: int, noun: str) -> str:

@@ -82,6 +82,11 @@ def test_removing_undoes_adding(bot):
     assert answers(bot) == before
 
 
+def test_add_does_not_call_a_new_label_a_removal(folder, cli, tmp_path):
+    moved = tiny.write_csv(tmp_path / "moved.csv", [(tiny.TRAIN[0][0], "elsewhere")])
+    assert "Replaced 1 example." in cli("add", folder, moved).out
+
+
 def test_retraining_falls_due_for_a_tuned_encoder(folder, cli, tmp_path):
     few = tiny.write_csv(tmp_path / "few.csv", [("so my savings", "balance")])
     assert "Scores can only have risen" in (out := cli("add", folder, few).out) and "Retraining" not in out

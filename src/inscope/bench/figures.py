@@ -18,7 +18,8 @@ def draw(results: Sequence[Result], path: Path) -> None:
     figure = Figure(figsize=(5 * len(results), 7), layout="constrained")
     tops, bottoms = figure.subplots(2, len(results), squeeze=False)
     for result, top, bottom in zip(results, tops, bottoms, strict=True):
-        top.set_title(f"{result.run.recipe} on {Path(result.run.scenario).name}", parse_math=False)
+        run = result.run
+        top.set_title(f"{run.recipe} on {Path(run.scenario).name}, seed {run.seed}", parse_math=False)
         top.sharey(tops[0])
         _layers(top, result)
         _histogram(bottom, result)

@@ -8,7 +8,7 @@ import inscope
 from inscope.cli.options import Budget, DataPaths, Encoder, Json, Reader, Settings, parse_settings, reads_data
 from inscope.cli.output import print_json, printable, progress_bar
 from inscope.data.findings import place
-from inscope.errors import counted
+from inscope.errors import counted, quoted
 
 MOST_SHOWN = 10
 
@@ -47,7 +47,7 @@ def audit(
     _print_list(
         f"{counted(len(result.mislabelled), 'example')} may be mislabelled",
         [
-            f"{place(row.file, row.line)}: {row.text!r:.80} is {row.intent}, but reads like {row.suggested}"
+            f"{place(row.file, row.line)}: {quoted(row.text)} is {row.intent}, but reads like {row.suggested}"
             for row in result.mislabelled
         ],
     )

@@ -9,7 +9,7 @@ import typer
 from inscope.api import MOST_SEED
 from inscope.cli.options import Json, Paper, Reader, Settings, parse_settings, reads_data
 from inscope.cli.output import hush_other_processes, note, print_json, progress_bar
-from inscope.errors import InscopeError, look_up, warn
+from inscope.errors import InscopeError, counted, look_up, warn
 from inscope.processes import is_main_process
 
 if TYPE_CHECKING:
@@ -104,7 +104,11 @@ def table(
     from inscope.bench.tables import FORMATS, tabulate
 
     write = look_up(FORMATS, format, "format")
-    print(*write(tabulate(Grid.read(file), out, paper, parse_settings(settings))), sep="\n")
+    grid, overrides = Grid.read(file), parse_settings(settings)
+    found = [run.path(out).exists() for _, _, runs in grid.cells(paper, overrides) for run in runs]
+    if not all(found):
+        warn(f"{out} has results for {sum(found)} of the grid's {counted(len(found), 'run')}. See --out.")
+    print(*write(tabulate(grid, out, paper, overrides)), sep="\n")
 
 
 @bench.command()

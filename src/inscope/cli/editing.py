@@ -46,7 +46,7 @@ def add(read: Reader, model: ModelFolder, data: DataPaths, as_json: Json = False
     """Add examples, whole intents or out-of-scope examples to a model, without training."""
     with _editing(model) as classifier:
         change = classifier.add(read(*data))
-    _print_change(classifier, change, Path(model), as_json)
+    _print_change(classifier, change, "Replaced", Path(model), as_json)
 
 
 def remove(
@@ -59,7 +59,7 @@ def remove(
     """Remove intents from a model, without training."""
     with _editing(model) as classifier:
         change = classifier.remove(*intents)
-    _print_change(classifier, change, Path(model), as_json)
+    _print_change(classifier, change, "Removed", Path(model), as_json)
 
 
 @contextmanager
@@ -79,7 +79,9 @@ def _editing(name: str) -> Iterator[inscope.Classifier]:
         model.save(folder)
 
 
-def _print_change(model: inscope.Classifier, change: inscope.Change, folder: Path, as_json: bool) -> None:
+def _print_change(
+    model: inscope.Classifier, change: inscope.Change, removed: str, folder: Path, as_json: bool
+) -> None:
     summary = model.summary()
     if as_json:
         print_json({"model": str(folder), **summary, **change.to_dict()})
@@ -89,7 +91,7 @@ def _print_change(model: inscope.Classifier, change: inscope.Change, folder: Pat
         + (f" and {counted(len(intents), 'intent')}: {listing(intents)}." if intents else ".")
         for verb, examples, intents in (
             ("Added", change.added_examples, change.added_intents),
-            ("Removed", change.removed_examples, change.removed_intents),
+            (removed, change.removed_examples, change.removed_intents),
         )
         if examples
     ] or ["The model has all of these examples already."]

@@ -1,5 +1,6 @@
 """`inscope predict`."""
 
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -14,7 +15,7 @@ from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, quoted, warn
 from inscope.progress import silent
 from inscope.runtime.encoder import TEXTS_AT_ONCE
 from inscope.tabular.joining import Answered, records
@@ -50,6 +51,8 @@ def predict(
         raise InscopeError("One table cannot hold both. With --output, give texts or --input.")
     if output and file and output.exists() and file.exists() and output.samefile(file):
         raise InscopeError(f"{output} is the input. Choose another name for the output.")
+    for name in filter(os.path.isfile, texts or ()):
+        warn(f"{quoted(name)} is taken as a message. To classify the messages in a file, use --input.")
     classifier = inscope.load(model)
     typing = str(file) == "-" and sys.stdin.isatty()
     shows_progress = file and not typing and (output or not sys.stdout.isatty())  # never amid the answers

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from inscope.data.dataset import Dataset, Example, text_key
 from inscope.data.findings import Finding, place, warn_briefly
-from inscope.errors import InscopeError, counted, listing
+from inscope.errors import InscopeError, counted, listing, quoted
 
 FEWEST_EXAMPLES = 5
 LOPSIDED_RATIO = 20
@@ -74,11 +74,11 @@ def _repeats(dataset: Dataset) -> Iterator[Finding]:
         key = text_key(example.text)
         labelled = (key, None if example.out_of_scope else example.intent)
         if other := first_with_label.get(labelled):
-            message = f"{example.text!r:.80} is a duplicate of {_beside(example, other)}."
+            message = f"{quoted(example.text)} is a duplicate of {_beside(example, other)}."
             yield _at(example, "duplicate", message)
         elif other := first_with_text.get(key):
             message = (
-                f"{example.text!r:.80} is under two labels, {example.intent!r} and {other.intent!r} "
+                f"{quoted(example.text)} is under two labels, {example.intent!r} and {other.intent!r} "
                 f"({_beside(example, other)}). Keep one."
             )
             yield _at(example, "conflict", message)
@@ -91,7 +91,7 @@ def _overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:
     for example in test:
         if other := trained_on.get(text_key(example.text)):
             message = (
-                f"The test text {example.text!r:.80} overlaps with the training data "
+                f"The test text {quoted(example.text)} overlaps with the training data "
                 f"({_beside(example, other)}), which flatters the scores."
             )
             yield _at(example, "test_overlap", message)

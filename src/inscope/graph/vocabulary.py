@@ -22,7 +22,7 @@ def warn_if_uncovered(encoder: str, tokenizer: Tokenizer, texts: Sequence[str]) 
         text for text, ids in zip(texts, tokenizer(texts), strict=True) if tokenizer.is_unreadable(ids)
     ]:
         warn(
-            f"{encoder} has no token for {counted(len(lost), 'example')} ({listing(lost, 3):.80}). "
+            f"{encoder} has no token for {counted(len(lost), 'example')} ({listing(lost, 3)}). "
             "Such messages are always rejected as unreadable, so match them before asking the model."
         )
 

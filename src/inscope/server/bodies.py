@@ -11,6 +11,7 @@ from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
+from inscope.errors import quoted
 from inscope.server.settings import MOST_BODY_BYTES, MOST_WAITING
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -54,7 +55,7 @@ def validated(shape: type[Body], fields: dict[str, Any]) -> Body:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        raise HTTPException(422, f"Field {place!r:.80}: {fault['msg']}.") from None
+        raise HTTPException(422, f"Field {quoted(place)}: {fault['msg']}.") from None
 
 
 def as_json(value: object) -> Response:

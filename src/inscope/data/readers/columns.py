@@ -55,7 +55,7 @@ def _column(names: Sequence[object], chosen: str | None, usual: Sequence[str], w
     found, role = _matches(names, chosen, usual), usual[0]
     if not found:
         wanted = f"column {chosen!r}" if chosen else f"{role} column"
-        present = listing((str(name)[:40] for name in names if name), most=12)
+        present = listing((str(name) for name in names if name), most=12)
         raise NotData(f"{where}: no {wanted} among {present}. Pass --{role}-column, by name or number.")
     if len(found) > 1:
         candidates = listing(str(names[index]) for index in found)

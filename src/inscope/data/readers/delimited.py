@@ -12,7 +12,7 @@ from inscope.data.readers.columns import is_header
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
 from inscope.data.readers.tables import HEAD_ROWS, MOST_TITLE_ROWS, Line, read_table
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, quoted
 
 SEPARATORS = "\t;,|"  # the earlier wins a tie: a comma is the likelier to be part of a text
 SAMPLE_CHARACTERS = 100_000
@@ -58,6 +58,6 @@ def _cells(lines: Iterable[str], file: str, separator: str) -> Iterator[Line]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InscopeError(
-            f"{place(file, line)}: a quote in {seen.rstrip()!r:.80} does not close at the end of its cell "
+            f"{place(file, line)}: a quote in {quoted(seen.rstrip())} does not close at the end of its cell "
             f'({error}). Put the whole cell in double quotes, and write a quote inside it as "".'
         ) from None

@@ -10,7 +10,7 @@ from inscope.data.readers.files import read
 from inscope.data.readers.parquet import class_names
 from inscope.data.readers.records import read_records
 from inscope.data.readers.rows import Options, Row, as_text, collect
-from inscope.errors import InscopeError, counted, listing
+from inscope.errors import InscopeError, counted, listing, quoted
 
 Data = str | os.PathLike[str] | Dataset | Iterable[Any]
 
@@ -37,7 +37,7 @@ def as_dataset(data: Data, labels: Iterable[object] | None = None) -> Dataset:
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return collect(read_records(list(enumerate(items, 1)), "", Options()))
     if isinstance(items[0], str) and not os.path.exists(items[0]):  # noqa: PTH110 (Path fails on long texts)
-        raise InscopeError(f"{items[0]!r:.80} is not a file. If these are texts, pass their labels too.")
+        raise InscopeError(f"{quoted(items[0])} is not a file. If these are texts, pass their labels too.")
     return read(*items)
 
 

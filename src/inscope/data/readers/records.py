@@ -13,7 +13,7 @@ from inscope.data.readers.documents import invalid_json, line_of
 from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples, unlabelled
 from inscope.data.readers.sources import STARTS_AS_JSON, Source
 from inscope.data.readers.tables import HEAD_ROWS, read_table
-from inscope.errors import InscopeError, listing
+from inscope.errors import InscopeError, listing, quoted
 
 SUFFIXES = (".jsonl", ".ndjson")
 RECORD_AFTER_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
@@ -85,7 +85,7 @@ def _all_of(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterat
     for line, record in records:
         if not isinstance(record, kind):
             raise NotData(
-                f"{place(file, line)}: found {record!r:.80}. Write each example as "
+                f"{place(file, line)}: found {quoted(record)}. Write each example as "
                 '{"text": ..., "intent": ...}.'
             )
         yield line, record
@@ -124,13 +124,13 @@ def _read_intent_map(document: dict[str, Any], file: str) -> Rows:
     for intent, examples in document.items():
         if examples and not isinstance(examples, list):
             where = place(file, line_of(intent) or line_of(examples))
-            raise NotData(f"{where}: {intent!r} holds {examples!r:.80}. Give each intent a list of texts.")
+            raise NotData(f"{where}: {intent!r} holds {quoted(examples)}. Give each intent a list of texts.")
         if not examples:
             yield no_examples(intent, file, line_of(intent))
         for example in examples or ():
             if isinstance(example, list | dict):
                 raise InscopeError(
-                    f"{place(file, line_of(example))}: {example!r:.80} is not a text. Put quotes around a "
+                    f"{place(file, line_of(example))}: {quoted(example)} is not a text. Put quotes around a "
                     "text that holds a colon or starts with a bracket."
                 )
             yield Row(example, intent, file, line_of(example))

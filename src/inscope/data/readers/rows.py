@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
 from inscope.data.findings import Finding, place
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, quoted
 
 HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 WINDOWS_LINE_END = re.compile(r"\r+\n")
@@ -81,7 +81,7 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
         if not text or not label:
             findings.append(_blank(row, text, label))
         elif not (text.isascii() and label.isascii()) and HALF_A_CHARACTER.search(text + label):
-            message = f"Skipped {text!r:.80}: it holds half of a character, such as a cut emoji."
+            message = f"Skipped {quoted(text)}: it holds half of a character, such as a cut emoji."
             findings.append(Finding("skipped", message, row.file, row.line))
         else:
             examples.append(Example(text, *understood(label, row.fallback), row.file, row.line))
@@ -105,7 +105,7 @@ def as_text(value: object, row: Row) -> str:
     if not isinstance(value, Iterable):
         return str(value)
     raise InscopeError(
-        f"{place(row.file, row.line)}: expected one text and one label, but found {value!r:.80}. "
+        f"{place(row.file, row.line)}: expected one text and one label, but found {quoted(value)}. "
         "Give each message a row of its own, with a single label."
     )
 
@@ -121,7 +121,7 @@ def no_examples(intent: str, file: str, line: int = 0) -> Finding:
 
 def _blank(row: Row, text: str, label: str) -> Finding:
     if text:
-        return Finding("blank", f"Skipped {text!r:.80}: its label is blank.", row.file, row.line)
+        return Finding("blank", f"Skipped {quoted(text)}: its label is blank.", row.file, row.line)
     if label:
         return Finding("blank", f"Skipped a blank text labelled {label!r}.", row.file, row.line)
     return Finding("blank", "Skipped a blank row.", row.file, row.line, "note")

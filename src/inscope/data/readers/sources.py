@@ -128,6 +128,6 @@ def undecodable(name: str, error: Exception) -> InscopeError:
 
 def not_text(name: str) -> NotData:
     return NotData(
-        f"{name}: not text, an xlsx workbook or Parquet. Save it as CSV or xlsx; if it is UTF-16 with no "
-        "byte-order mark, pass --encoding utf-16-le."
+        f"{name}: not text, an xlsx workbook or Parquet. Save it as CSV or xlsx, or unpack it if it is "
+        "compressed; if it is UTF-16 with no byte-order mark, pass --encoding utf-16-le."
     )

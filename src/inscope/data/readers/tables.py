@@ -8,7 +8,7 @@ from inscope.data.findings import Finding, place
 from inscope.data.formulas import unescape_formula
 from inscope.data.readers.columns import Columns, distinct, has_usual_name, is_header, named_columns
 from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
-from inscope.errors import InscopeError, listing
+from inscope.errors import InscopeError, listing, quoted
 
 Line = tuple[int, list[str]]
 
@@ -30,7 +30,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     titles, body = (head[: head.index(header)], head[head.index(header) + 1 :]) if header else ([], head)
     for line, cells in titles:
         if _filled(cells):
-            message = f"Skipped a title above the header: {_filled(cells)[0]!r:.80}."
+            message = f"Skipped a title above the header: {quoted(_filled(cells)[0])}."
             yield Finding("skipped", message, file, line, "note")
     if not header:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
@@ -92,8 +92,8 @@ def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
     )
     if not is_example or variety[text] < variety[intent]:
         raise NotData(
-            f"{place(file, line)}: cannot tell the text and intent columns from {first[left]!r:.40}, "
-            f"{first[right]!r:.40}. If that is a header, name them with --text-column and --intent-column; "
+            f"{place(file, line)}: cannot tell the text and intent columns from {quoted(first[left], 40)}, "
+            f"{quoted(first[right], 40)}. If that is a header, name them with --text-column and --intent-column; "
             f"if there is none, number them, as in --text-column {text + 1} --intent-column {intent + 1}."
         )
     return Columns(text, intent)

@@ -5,7 +5,7 @@ import re
 from inscope.data.findings import Finding
 from inscope.data.readers.rows import Options, Row, Rows
 from inscope.data.readers.sources import Source
-from inscope.errors import listing
+from inscope.errors import listing, quoted
 
 LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 FIRST_LINE = re.compile(r"^(?!#).*\S.*", re.MULTILINE)
@@ -20,10 +20,10 @@ def read_fasttext(source: Source, options: Options) -> Rows:
     for number, line in enumerate(source.text.split("\n"), 1):
         text, labels = LABEL.sub("", line).strip(), list(dict.fromkeys(LABEL.findall(line)))
         if len(labels) > 1:
-            message = f"Skipped {text!r:.80}: it has several labels, {listing(labels)}. Keep one."
+            message = f"Skipped {quoted(text)}: it has several labels, {listing(labels)}. Keep one."
             yield Finding("skipped", message, source.name, number)
         elif line.startswith("#") and (not labels or line.startswith(("# ", "#_"))):
             if labels:  # a comment, or else a message that starts like one
-                yield Finding("skipped", f"Skipped the comment {line.strip()!r:.80}.", source.name, number)
+                yield Finding("skipped", f"Skipped the comment {quoted(line.strip())}.", source.name, number)
         elif text or labels:
             yield Row(text, "".join(labels), source.name, number)

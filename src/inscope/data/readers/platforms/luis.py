@@ -8,7 +8,7 @@ from inscope.data.readers.documents import line_of
 from inscope.data.readers.platforms.languages import choose_language
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
-from inscope.errors import counted
+from inscope.errors import counted, quoted
 
 
 def read_luis(source: Source, options: Options) -> Rows:
@@ -28,7 +28,7 @@ def read_clu(source: Source, options: Options) -> Rows:
     training = []
     for utterance in by_language.get(language, ()):
         if str(utterance.get("dataset")).lower() == "test":
-            message = f"Skipped {utterance['text']!r:.80}: it belongs to the project's test set."
+            message = f"Skipped {quoted(utterance['text'])}: it belongs to the project's test set."
             yield Finding("skipped", message, source.name, line_of(utterance["text"]))
         else:
             training.append(utterance)

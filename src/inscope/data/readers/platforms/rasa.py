@@ -7,7 +7,7 @@ from inscope.data.findings import Finding, place
 from inscope.data.readers.documents import line_of
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, quoted
 
 # [text](entity), [text]{"entity": ...} and [text][{...}, {...}]
 ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\}\s*\])")
@@ -35,7 +35,7 @@ def read_yaml(source: Source, options: Options) -> Rows:
             rows = list(_examples(block.get("examples") or "", intent, source.name))
             yield from rows or [no_examples(intent, source.name, line_of(intent))]
         elif not {"synonym", "regex", "lookup"} & set(block):
-            message = f"Skipped {block!r:.80}: it names no intent."
+            message = f"Skipped {quoted(block)}: it names no intent."
             yield Finding("skipped", message, source.name, line_of(block))
 
 
@@ -66,7 +66,7 @@ def _examples(examples: Any, intent: str, file: str) -> Rows:
         fields = example if isinstance(example, dict) else {"text": example}
         if not isinstance(text := fields.get("text"), str):
             raise InscopeError(
-                f"{place(file, line_of(example))}: {example!r:.80} is not a text. Write `examples: |` "
+                f"{place(file, line_of(example))}: {quoted(example)} is not a text. Write `examples: |` "
                 "above it."
             )
         if isinstance(fields.get("metadata"), dict) and fields["metadata"].get("inscope") == "literal":
@@ -79,7 +79,7 @@ def _bullet(line: str, bullets: str, intent: str, file: str, number: int) -> Row
     if line.startswith(tuple(bullets)):
         yield from _without_markup(line[1:], intent, file, number)
     elif line:
-        yield Finding("skipped", f"Skipped {line!r:.80}: an example starts with '- '.", file, number)
+        yield Finding("skipped", f"Skipped {quoted(line)}: an example starts with '- '.", file, number)
 
 
 def _without_markup(text: str, intent: str, file: str, line: int) -> Rows:
