@@ -107,7 +107,7 @@ def _usable(parts: Parts, dataset: Dataset) -> list[Example]:
     examples = canonical(e._replace(out_of_scope=e.out_of_scope or e.intent in outside) for e in dataset)
     unreadable = {e.text for e in examples if isinstance(screen(parts.encoder.tokenizer, e.text), str)}
     if unreadable:
-        shown = listing((text[:40] for text in sorted(unreadable)), 3)
+        shown = listing(sorted(unreadable), 3)
         warn(f"Left out {counted(len(unreadable), 'text')} that the model cannot score: {shown}.")
     if not (usable := [example for example in examples if example.text not in unreadable]):
         raise InscopeError("Nothing to add: the data has no labelled message that the model can score.")

@@ -45,7 +45,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
             if _filled(cells[width:]):
                 raise InscopeError(
                     f"{place(file, line)}: expected {width} cells but found {len(cells)}: "
-                    f"{listing(cell[:40] for cell in cells)}. Put double quotes around a text that holds "
+                    f"{listing(cells)}. Put double quotes around a text that holds "
                     "the separator, or name the extra column in the header."
                 )
             if len(cells) <= 1 < width and not _filled(cells) and not options.labelled:
