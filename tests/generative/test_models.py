@@ -81,12 +81,13 @@ def test_benchmarks_of_one_decoder_train_it_once(cli, encoder, decoder, tmp_path
     monkeypatch.setitem(scenarios.SCENARIOS, "toy", lambda data_dir, seed: splits)
     trainings, tune = [], tuning.tune
     monkeypatch.setattr(tuning, "tune", lambda *given, **named: trainings.append(tune(*given, **named)))
+    (tmp_path / "paraphrases").mkdir()  # given to each run, but not to a generator, and read by neither
+    (tmp_path / "paraphrases/toy.csv").write_text("text,paraphrase\nhello,hi\n")
 
     def run(recipe, settings):
         options = [f"--set={name}={value}" for name, value in settings.items()]
-        return json.loads(
-            cli("bench", "run", "toy", "--recipe", recipe, *options, "--out", tmp_path, "--json").out
-        )
+        folders = ("--out", tmp_path, "--data-dir", tmp_path)
+        return json.loads(cli("bench", "run", "toy", "--recipe", recipe, *options, *folders, "--json").out)
 
     own = SCHEDULE | {"encoder": decoder}
     constrained, free = run("generative", own), run("generative", own | {"decoding": "free"})

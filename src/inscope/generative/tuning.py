@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from inscope.data import Example
+from inscope.data.paraphrases import paraphrases_for
 from inscope.generative.chain import Rewriter
 from inscope.generative.decoder import Decoder
 from inscope.generative.pupil import Pupil
@@ -68,6 +69,8 @@ def tuned_rewriter(
 
 def _name(recipe: Generative, examples: Sequence[Example], seed: int, valid: Sequence[Example]) -> str:
     chooses = recipe.keep == "best"  # by decoding the validation rows
-    settings = recipe.model_dump_json(exclude=None if chooses else AFTER_TRAINING)
+    settings = recipe.model_dump_json(exclude={"paraphrases", *(() if chooses else AFTER_TRAINING)})
     rows = [[row[:2] for row in part] for part in (examples, valid if chooses else ())]
-    return f"decoder.{hashlib.sha256(repr((settings, seed, rows)).encode()).hexdigest()[:12]}.checkpoint"
+    paraphrases = paraphrases_for(recipe, [example.text for example in examples])  # those used, not the path
+    digest = hashlib.sha256(repr((settings, seed, rows, paraphrases)).encode()).hexdigest()
+    return f"decoder.{digest[:12]}.checkpoint"
