@@ -81,7 +81,7 @@ def test_benchmarks_of_one_decoder_train_it_once(cli, encoder, decoder, tmp_path
     monkeypatch.setitem(scenarios.SCENARIOS, "toy", lambda data_dir, seed: splits)
     trainings, tune = [], tuning.tune
     monkeypatch.setattr(tuning, "tune", lambda *given, **named: trainings.append(tune(*given, **named)))
-    (tmp_path / "paraphrases").mkdir()  # given to each run, but not to a generator, and read by neither
+    (tmp_path / "paraphrases").mkdir()  # no view reads these, so they must not cause a second training
     (tmp_path / "paraphrases/toy.csv").write_text("text,paraphrase\nhello,hi\n")
 
     def run(recipe, settings):

@@ -79,7 +79,7 @@ def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: s
         rest.close()
     if path == STDIN or not path.is_file():
         raise InscopeError(f"{name}: a pipe can carry only lines, CSV or JSON Lines. Pass this as a file.")
-    stream.seek(0)  # how much of it was read no longer tells the progress
+    stream.seek(0)  # the file is read whole below, so this position must not count as progress
     return read_rows(path, options, encoding)
 
 

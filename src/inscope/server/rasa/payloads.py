@@ -1,6 +1,6 @@
 """What buttons send: `/intent`, `/intent@0.8`, `/intent{"slot": "value"}`.
 
-A Rasa server that delegates its NLU no longer reads these itself.
+A Rasa server that delegates its NLU does not read these itself.
 """
 
 import json
