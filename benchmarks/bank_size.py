@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import inscope
-from inscope import building
-from inscope.bench import scenarios
-from inscope.bench.measuring import Scored
-from inscope.metrics import OUTSIDE
-from inscope.recipes import Recipe
+from inscope.evaluation.metrics import OUTSIDE
+from inscope.research.bench import scenarios
+from inscope.research.bench.measuring import Scored
+from inscope.research.recipes import Recipe
+from inscope.training import pipeline as building
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scenario")

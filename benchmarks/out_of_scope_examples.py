@@ -8,8 +8,8 @@ import json
 from pathlib import Path
 
 import inscope
-from inscope.bench import scenarios
-from inscope.bench.sources import content
+from inscope.research.bench import scenarios
+from inscope.research.bench.sources import content
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("models", type=Path, nargs="+")

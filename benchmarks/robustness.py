@@ -11,7 +11,7 @@ import string
 from pathlib import Path
 
 import inscope
-from inscope.bench import scenarios
+from inscope.research.bench import scenarios
 
 KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 MASHES = 1000

@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 
 import inscope
-from inscope.bench import scenarios
 from inscope.data.writers import write
+from inscope.research.bench import scenarios
 
 COMMAND = [sys.executable, "-m", "inscope"]
 ASKED_ALONE = 300

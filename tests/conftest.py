@@ -1,10 +1,13 @@
+import os
 import shutil
 import sys
 import warnings
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 import tiny
+import words
 
 import inscope
 from inscope.cli import main
@@ -43,6 +46,35 @@ def folder(trained, tmp_path):
 @pytest.fixture
 def model(trained):
     return inscope.load(trained)
+
+
+@pytest.fixture(scope="session")
+def bag(tmp_path_factory):
+    return words.make_encoder(tmp_path_factory.mktemp("bag"))
+
+
+@pytest.fixture
+def bot(bag):
+    return words.train(bag)
+
+
+@pytest.fixture
+def saved(bot, tmp_path):
+    bot.save(folder := tmp_path / "bot")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bot_folder(bag, tmp_path_factory):
+    """The folder of the bag-of-words bot. Shared: use `saved` to change it."""
+    words.train(bag).save(folder := tmp_path_factory.mktemp("bot"))
+    return folder
+
+
+@pytest.fixture
+def environment():
+    """For a process that imports this inscope."""
+    return os.environ | {"PYTHONPATH": str(Path(inscope.__file__).parents[1])}
 
 
 @pytest.fixture

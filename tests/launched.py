@@ -13,11 +13,11 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from inscope.cli import main
 from inscope.data import Example
-from inscope.generative.pupil import Pupil
 from inscope.progress import silent
-from inscope.recipes import resolve
-from inscope.training import checkpoints
-from inscope.training.loop import exportable_network, tune
+from inscope.research.generative.network import Pupil
+from inscope.research.recipes import resolve
+from inscope.training.torch import checkpoints
+from inscope.training.torch.loop import exportable_network, tune
 
 # An objective with weights and a batch-wide one; contrastive pairs; a second pass through the head; a decoder.
 RECIPES = ("default", "simcse", "zeng", "generative")

@@ -10,9 +10,9 @@ import random
 from pathlib import Path
 
 from inscope import Dataset
-from inscope.bench import scenarios
 from inscope.data import text_key
 from inscope.data.writers import write
+from inscope.research.bench import scenarios
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("folder", type=Path)

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 import inscope
-from inscope.bench import scenarios
+from inscope.research.bench import scenarios
 
 
 def splits(name):

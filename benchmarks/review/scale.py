@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import inscope
-from inscope.bench import corpora
+from inscope.research.bench import corpora
 
 MESSAGES = 100_000
 

@@ -16,7 +16,7 @@ from load import running, send
 
 import inscope
 from inscope.data import read_texts
-from inscope.runtime.encoder import usable_cores
+from inscope.model.encoder import usable_cores
 
 CONNECTIONS = 32
 SECONDS_BETWEEN_SAVES = 10

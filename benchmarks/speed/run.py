@@ -16,8 +16,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from inscope.bench import scenarios
 from inscope.data.writers import write
+from inscope.research.bench import scenarios
 
 INSCOPE = [sys.executable, "-m", "inscope"]
 SYSTEMS = Path(__file__).with_name("systems.py").resolve()

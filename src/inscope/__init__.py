@@ -6,12 +6,12 @@ The names here are the public interface. The modules behind them may change.
 from inscope.api import audit, discover, evaluate, load, train
 from inscope.data import Dataset, Example, read
 from inscope.errors import InscopeError, InscopeWarning
-from inscope.review.audit import Audit
-from inscope.review.discovery import Discovery
-from inscope.review.evaluation import Evaluation
-from inscope.runtime.classifier import Classifier
-from inscope.runtime.editing import Change
-from inscope.runtime.prediction import Candidate, Neighbour, Prediction
+from inscope.evaluation.audit import Audit
+from inscope.evaluation.discovery import Discovery
+from inscope.evaluation.evaluation import Evaluation
+from inscope.model.classifier import Classifier
+from inscope.model.editing import Change
+from inscope.model.prediction import Candidate, Neighbour, Prediction
 
 __all__ = [
     "Audit",

@@ -6,24 +6,25 @@ from collections.abc import Iterable, Mapping
 # ONNX Runtime reports to Microsoft unless this is set before it starts, and `import inscope` comes here first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-from inscope.calibration import check_budget
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
 from inscope.data.checks import warn_about
 from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, warn
-from inscope.features import Features
-from inscope.generative.storage import any_encoder
+from inscope.evaluation.audit import Audit, audit_of
+from inscope.evaluation.discovery import Discovery, discovery_of
+from inscope.evaluation.evaluation import Evaluation, evaluation_of
+from inscope.evaluation.folds import Folds
+from inscope.model import hub
+from inscope.model import storage as saved
+from inscope.model.classifier import Classifier
+from inscope.model.prediction import Prediction
 from inscope.progress import Progress, silent
-from inscope.recipes import Recipe, resolve
-from inscope.recipes.generative import Hosted
-from inscope.review.audit import Audit, audit_of
-from inscope.review.discovery import Discovery, discovery_of
-from inscope.review.evaluation import Evaluation, evaluation_of
-from inscope.review.folds import Folds
-from inscope.runtime import hub, saved
-from inscope.runtime.classifier import Classifier
-from inscope.runtime.prediction import Prediction
+from inscope.research.generative.storage import any_encoder
+from inscope.research.recipes import Recipe, resolve
+from inscope.research.recipes.generative import Hosted
+from inscope.scoring.calibration import check_budget
+from inscope.scoring.features import Features
 
 MOST_SEED = 2**32 - 1
 
@@ -53,7 +54,9 @@ def train(
         settings: overrides of the recipe's settings, such as `{"epochs": 5}`.
         progress: called with a stage's name, the units done and the units in all.
     """
-    from inscope import building  # brings in onnx and the Hub client, which predicting has no use for
+    from inscope.training import (
+        pipeline as building,  # brings in onnx and the Hub client, which predicting has no use for
+    )
 
     name = building.default_recipe() if recipe is None else recipe
     method = _method(name, paper, encoder, settings, false_reject, seed)
@@ -108,7 +111,7 @@ def audit(
 
     The arguments are those of `train`. A recipe that tunes its encoder is trained eight times.
     """
-    from inscope import building
+    from inscope.training import pipeline as building
 
     method = _method(recipe, False, encoder, settings, false_reject, seed)
     if isinstance(method, Hosted):

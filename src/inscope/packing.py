@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inscope.api import load
-from inscope.runtime.classifier import Classifier
+from inscope.model.classifier import Classifier
 
 Packed = dict[str, bytes]
 

@@ -7,15 +7,15 @@ from typing import Any
 from inscope.data.readers.parquet import arrow_block
 from inscope.data.readers.rows import Options
 from inscope.errors import counted, warn
+from inscope.model.classifier import Classifier
+from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.tables.joining import Answered
 from inscope.packing import Packed, pack, unpack
-from inscope.runtime.classifier import Classifier
-from inscope.runtime.encoder import TEXTS_AT_ONCE
-from inscope.tabular.joining import Answered
 
 try:
     import ray
 
-    from inscope.tabular.arrow import joined
+    from inscope.model.tables.arrow import joined
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f"{error}. Run: pip install 'inscope[ray]'", name=error.name) from error
 

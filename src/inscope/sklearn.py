@@ -15,9 +15,9 @@ from inscope.blocks import blocks
 from inscope.data import as_dataset
 from inscope.data.readers.objects import as_texts
 from inscope.errors import InscopeError
+from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.prediction import Prediction
 from inscope.packing import pack, unpack
-from inscope.runtime.encoder import TEXTS_AT_ONCE
-from inscope.runtime.prediction import Prediction
 
 __all__ = ["InscopeClassifier"]
 

@@ -13,8 +13,8 @@ from inscope.errors import InscopeError, counted, look_up, warn
 from inscope.processes import is_main_process
 
 if TYPE_CHECKING:
-    from inscope.bench.corpora import Splits
-    from inscope.bench.results import Result, Run
+    from inscope.research.bench.corpora import Splits
+    from inscope.research.bench.results import Result, Run
 
 bench = typer.Typer(help="Run the papers' benchmarks.", no_args_is_help=True)
 
@@ -47,8 +47,8 @@ def run_one(
     as_json: Json = False,
 ) -> None:
     """Train one recipe on one scenario, and measure it under every scorer that applies."""
-    from inscope.bench import scenarios
-    from inscope.bench.results import Run
+    from inscope.research.bench import scenarios
+    from inscope.research.bench.results import Run
 
     run = Run(scenario=scenario, recipe=recipe, seed=seed, paper=paper, overrides=parse_settings(settings))
     if scenario not in scenarios.SCENARIOS and Path(scenario).exists():
@@ -81,8 +81,8 @@ def run_grid(
     settings: Settings = None,
 ) -> None:
     """Make the runs of a grid that have no result yet, and print its table."""
-    from inscope.bench import scenarios
-    from inscope.bench.grids import Grid
+    from inscope.research.bench import scenarios
+    from inscope.research.bench.grids import Grid
 
     for _, _, runs in Grid.read(file).cells(paper, parse_settings(settings)):
         for run in runs:
@@ -100,8 +100,8 @@ def table(
     format: Annotated[str, typer.Option(help="markdown, csv or latex.")] = "markdown",
 ) -> None:
     """Print a grid's table from the results that there are."""
-    from inscope.bench.grids import Grid
-    from inscope.bench.tables import FORMATS, tabulate
+    from inscope.research.bench.grids import Grid
+    from inscope.research.bench.tables import FORMATS, tabulate
 
     write = look_up(FORMATS, format, "format")
     grid, overrides = Grid.read(file), parse_settings(settings)
@@ -119,14 +119,14 @@ def figure(
     """Draw AUROC by layer against the ensembles, and the histogram of scores."""
     if importlib.util.find_spec("matplotlib") is None:
         raise InscopeError("Figures need matplotlib: run `pip install 'inscope[bench]'`.")
-    from inscope.bench.figures import draw
-    from inscope.bench.results import Result
+    from inscope.research.bench.figures import draw
+    from inscope.research.bench.results import Result
 
     draw([Result.read(path) for path in results], output)
 
 
 def _perform(run: "Run", splits: "Splits", data_dir: Path | None, out: Path) -> "Result":
-    from inscope.bench.runner import perform
+    from inscope.research.bench.runner import perform
 
     hush_other_processes()
     if is_main_process():

@@ -13,8 +13,8 @@ from inscope.cli.options import BUDGET_HELP, DataPaths, Json, ModelFolder, Reade
 from inscope.cli.output import print_json, printable
 from inscope.cli.summary import print_summary
 from inscope.errors import InscopeError, counted, listing
-from inscope.runtime.folder import MANIFEST
-from inscope.runtime.hub import hub_id
+from inscope.model.folder import MANIFEST
+from inscope.model.hub import hub_id
 
 EDIT_LOCK = ".inscope.edit.lock"
 COVERAGE_HELP = (

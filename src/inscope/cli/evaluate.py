@@ -13,9 +13,9 @@ from inscope.api import predict_unseen
 from inscope.cli.options import Json, Model, Reader, reads_data
 from inscope.cli.output import note, print_json
 from inscope.errors import InscopeError, counted
-from inscope.review.diagnosis import diagnosis_of
-from inscope.review.evaluation import MEANINGS, evaluation_of
-from inscope.review.gate import Limit
+from inscope.evaluation.evaluation import MEANINGS, evaluation_of
+from inscope.evaluation.gate import Limit
+from inscope.evaluation.report.diagnosis import diagnosis_of
 
 ASKING = ("coverage", "ask_rate", "mean_set_size")
 
@@ -54,7 +54,7 @@ def evaluate(
     else:
         _print_figures(evaluation, asks=classifier.summary()["coverage"] > 0)
     if html:
-        from inscope.report import page
+        from inscope.evaluation.report import page
 
         diagnosis = diagnosis_of(dataset, predictions, classifier)
         command = partial(_calibrate_command, Path(model), data, read)

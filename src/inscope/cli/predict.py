@@ -16,10 +16,10 @@ from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
 from inscope.errors import InscopeError, quoted, warn
+from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.tables.joining import Answered, records
+from inscope.model.tables.writers import WRITERS, write
 from inscope.progress import silent
-from inscope.runtime.encoder import TEXTS_AT_ONCE
-from inscope.tabular.joining import Answered, records
-from inscope.tabular.writers import WRITERS, write
 
 LONGEST_ECHO = 200
 

@@ -7,8 +7,8 @@ import typer
 
 from inscope.cli.options import Model
 from inscope.errors import InscopeError
-from inscope.runtime.encoder import usable_cores
-from inscope.runtime.hub import locate
+from inscope.model.encoder import usable_cores
+from inscope.model.hub import locate
 
 
 def serve(

@@ -19,8 +19,8 @@ from inscope.cli.options import (
 )
 from inscope.cli.output import hush_other_processes, progress_bar
 from inscope.cli.summary import print_summary
+from inscope.model.folder import check_destination
 from inscope.processes import is_main_process
-from inscope.runtime.folder import check_destination
 
 
 @reads_data

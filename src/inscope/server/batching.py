@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastapi import HTTPException
 
-from inscope.runtime.prediction import Prediction
+from inscope.model.prediction import Prediction
 from inscope.server.settings import MOST_WAITING
 
 BATCH_TEXTS = 32

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from inscope.errors import InscopeError
-from inscope.runtime.prediction import Prediction
+from inscope.model.prediction import Prediction
 from inscope.server.settings import logger
 
 OWNER_ONLY = 0o600  # messages are personal data

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from inscope.runtime.prediction import Prediction, Reason
+from inscope.model.prediction import Prediction, Reason
 from inscope.server.reloading import Outcome
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where several workers pool their figures

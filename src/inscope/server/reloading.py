@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from inscope.api import load
-from inscope.runtime.classifier import Classifier
-from inscope.runtime.folder import MANIFEST
+from inscope.model.classifier import Classifier
+from inscope.model.folder import MANIFEST
 from inscope.server.settings import logger
 
 SECONDS_BETWEEN_LOOKS = 1.0

@@ -7,7 +7,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ConfigDict, Field
 
-from inscope.runtime.prediction import Prediction
+from inscope.model.prediction import Prediction
 from inscope.server.access import Guard
 from inscope.server.bodies import REFUSALS, as_json, read_object, refusals, takes, validated
 from inscope.server.service import Service

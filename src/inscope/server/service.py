@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from inscope.runtime.prediction import Prediction
+from inscope.model.prediction import Prediction
 from inscope.server.batching import Batcher
 from inscope.server.decisions import DecisionLog
 from inscope.server.monitoring import Metrics

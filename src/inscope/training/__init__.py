@@ -1,1 +1,1 @@
-"""Tuning an encoder with torch, and exporting it. Needs the `train` extra."""
+"""From examples to a model. `pipeline.py` is the place to start."""

@@ -5,7 +5,7 @@ from importlib.resources import files
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
-from inscope.report.policy import checksum
+from inscope.evaluation.report.policy import checksum
 
 
 def add_page(app: FastAPI) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from inscope.runtime.tokenizer import MAX_CHARACTERS
+from inscope.model.tokenizer import MAX_CHARACTERS
 
 PAYLOAD = re.compile(r"/(?P<intent>[^@{]+)(?:@(?P<confidence>[\d.]+))?\s*(?P<slots>\{.*\})?", re.DOTALL)
 

@@ -1,0 +1,1 @@
+"""Measuring a model and its data: metrics, the report, the audit and discovery."""

@@ -1,0 +1,94 @@
+"""What training data alone can tell: how a model would do, and which labels deserve a second look."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from inscope.data import Dataset, Example
+from inscope.evaluation.folds import Folds, Trial
+from inscope.evaluation.metrics import detection, share
+from inscope.progress import Progress
+from inscope.scoring.calibration import threshold_for
+
+LEAST_DOUBT = 0.4
+LEAST_OVERLAP, FEWEST_CONFUSED = 0.05, 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An example that sits among another intent's."""
+
+    text: str
+    intent: str
+    suggested: str
+    doubt: float  # the suggested intent's lead over the label; 1 is a typical lead over unrelated intents
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Overlap:
+    intents: tuple[str, str]
+    confused: int  # examples of either that were taken for the other
+    examples: int  # of both
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Estimates for messages that resemble the examples. Fractions, or None where the data cannot tell."""
+
+    accuracy: float
+    auroc: float | None
+    false_reject: float | None
+    oos_recall: float | None  # of messages from intents that the model was not given
+    mislabelled: list[Suspect]  # the most doubtful first
+    overlaps: list[Overlap]  # the largest share first
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def audit_of(dataset: Dataset, folds: Folds, false_reject: float, progress: Progress) -> Audit:
+    trial = folds.new_messages(progress)
+    genuine, strangers = folds.hidden_intents(progress)
+    lost = stopped = None
+    if len(genuine):
+        threshold = threshold_for(genuine, false_reject)
+        lost, stopped = share(genuine < threshold), share(strangers < threshold)
+    return Audit(
+        accuracy=float(np.mean(trial.answers == folds.labels[trial.rows])),
+        auroc=detection(genuine, strangers).auroc,
+        false_reject=lost,
+        oos_recall=stopped,
+        mislabelled=_suspects(dataset, folds, trial),
+        overlaps=_overlaps(folds, trial),
+    )
+
+
+def _suspects(dataset: Dataset, folds: Folds, trial: Trial) -> list[Suspect]:
+    best = trial.support.max(axis=1)
+    own = trial.support[np.arange(len(best)), folds.labels[trial.rows]]
+    # Encoders differ in how far apart they put things, so a lead is measured against the usual one.
+    unrelated = np.sort(trial.support)[:, (len(folds.intents) - 1) // 2]
+    doubts = (best - own) / max(float(np.median(best - unrelated)), 1e-6)
+    places = {Example(row.text, row.intent, row.out_of_scope): row for row in reversed(dataset.examples)}
+    suspects = []
+    for place in np.argsort(-doubts, kind="stable")[: np.sum(doubts > LEAST_DOUBT)]:
+        text, intent, _, file, line = places[folds.examples[trial.rows[place]]]
+        suggested = folds.intents[trial.support[place].argmax()]
+        suspects.append(Suspect(text, intent, suggested, float(doubts[place]), file, line))
+    return suspects
+
+
+def _overlaps(folds: Folds, trial: Trial) -> list[Overlap]:
+    labels = folds.labels[trial.rows]
+    sizes = Counter(folds.labels.tolist())
+    pairs = np.sort(np.stack([labels, trial.answers], axis=1))[labels != trial.answers]
+    overlaps = [
+        Overlap((folds.intents[a], folds.intents[b]), confused, sizes[a] + sizes[b])
+        for (a, b), confused in Counter(map(tuple, pairs.tolist())).items()
+        if confused >= max(FEWEST_CONFUSED, LEAST_OVERLAP * (sizes[a] + sizes[b]))
+    ]
+    return sorted(overlaps, key=lambda overlap: (-overlap.confused / overlap.examples, overlap.intents))

@@ -1,0 +1,97 @@
+"""How a model does on labelled messages."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from inscope.data import Dataset
+from inscope.errors import InscopeError, listing, warn
+from inscope.evaluation.metrics import OUTSIDE, Decisions, Detection, decisions, detection, share
+from inscope.model.prediction import Candidate, Prediction
+
+CONFIDENCE_BINS = 10
+
+MEANINGS = {
+    "accuracy": "in-scope messages whose best candidate is right",
+    "auroc": "chance that an in-scope message outscores an out-of-scope one",
+    "fpr95": "out-of-scope messages let in where 95% of in-scope ones are",
+    "eer": "the error rate where both kinds are equal",
+    "detection_error": "the lowest mean of both error rates",
+    "aupr_in": "average precision of accepting",
+    "aupr_out": "average precision of rejecting",
+    "false_reject": "at the threshold: in-scope messages rejected",
+    "oos_recall": "at the threshold: out-of-scope messages rejected",
+    "open_accuracy": "at the threshold: all messages answered rightly",
+    "macro_f1": "at the threshold: mean F1 of the intents and out of scope",
+    "mcc": "at the threshold: Matthews correlation over the same classes",
+    "calibration_error": "how far the best candidate's confidence is from its accuracy",
+    "coverage": "accepted in-scope messages whose intent is answered or offered",
+    "ask_rate": 'accepted in-scope messages that get a "did you mean"',
+    "mean_set_size": "intents answered or offered for each of those accepted",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Detection, Decisions):
+    """Fractions, or None where the data cannot tell. docs/evaluation.md defines each."""
+
+    accuracy: float | None
+    calibration_error: float | None
+    coverage: float | None
+    ask_rate: float | None
+    mean_set_size: float | None  # a count, not a fraction
+    in_scope_rows: int
+    out_of_scope_rows: int
+    unknown_labels: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"accuracy": self.accuracy} | asdict(self)
+
+    def shown(self, figure: str) -> str:
+        value = getattr(self, figure)
+        return "n/a" if value is None else format(value, ".2f" if figure == "mean_set_size" else ".1%")
+
+
+def evaluation_of(
+    dataset: Dataset, predictions: Sequence[Prediction], intents: Collection[str]
+) -> Evaluation:
+    if not len(dataset):
+        raise InscopeError("The test data has no labelled message.")
+    classes = {intent: number for number, intent in enumerate(intents)}
+    if unknown := sorted(dataset.intents.keys() - classes.keys()):
+        warn(f"Labels that the model does not know count as out of scope: {listing(unknown)}.")
+
+    truth = np.array([OUTSIDE if row.out_of_scope else classes.get(row.intent, OUTSIDE) for row in dataset])
+    best = np.array([classes[p.candidates[0].intent] if p.candidates else OUTSIDE for p in predictions])
+    accepted = np.array([prediction.in_scope for prediction in predictions])
+    scores = np.array([prediction.score for prediction in predictions])
+    answers, inside = np.where(accepted, best, OUTSIDE), truth != OUTSIDE
+    genuine = [(row.intent, p) for row, p, known in zip(dataset, predictions, inside, strict=True) if known]
+    offers = [(intent, p.did_you_mean or [p.candidates[0].intent]) for intent, p in genuine if p.in_scope]
+    sizes = np.array([len(offer) for _, offer in offers])
+    return Evaluation(
+        **asdict(detection(scores[inside], scores[~inside])),
+        **asdict(decisions(truth, answers)),
+        accuracy=share((best == truth)[inside]),
+        calibration_error=_calibration_error(
+            [(intent, p.candidates[0]) for intent, p in genuine if p.candidates]
+        ),
+        coverage=share(np.array([intent in offer for intent, offer in offers])),
+        ask_rate=share(sizes > 1),
+        mean_set_size=share(sizes),
+        in_scope_rows=int(inside.sum()),
+        out_of_scope_rows=int((~inside).sum()),
+        unknown_labels=unknown,
+    )
+
+
+def _calibration_error(answers: Sequence[tuple[str, Candidate]]) -> float | None:
+    """Expected calibration error: |accuracy − mean confidence| in bins of equal width, weighted by rows."""
+    if not answers:
+        return None
+    confidences = np.array([best.confidence for _, best in answers])
+    right = np.array([best.intent == intent for intent, best in answers])
+    gaps, _ = np.histogram(confidences, CONFIDENCE_BINS, (0, 1), weights=right - confidences)
+    return float(np.abs(gaps).sum() / len(answers))

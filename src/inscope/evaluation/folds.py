@@ -1,0 +1,118 @@
+"""Cross-validation: every example is scored once as a new message, and once with its whole intent hidden."""
+
+import itertools
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inscope.data import Example, text_key
+from inscope.errors import InscopeError
+from inscope.model.index import Index
+from inscope.progress import Progress
+from inscope.scoring.bank import Matches
+from inscope.scoring.features import Features, Floats, Ints
+
+Encode = Callable[[list[Example]], Features]
+"""Given the examples to train on, the features of all the examples."""
+
+TUNED_FOLDS, UNTUNED_FOLDS = 4, 20  # each fold hides that share of the data; a tuned one costs a training
+VOTERS = 3
+ALWAYS_TRAINED = -1
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Examples as seen by a model that had not been trained on them. Intents are numbered by name."""
+
+    rows: Ints
+    scores: Floats
+    answers: Ints
+    support: Floats  # (rows, intents): the mean similarity of each intent's nearest few examples
+
+
+class Folds:
+    def __init__(
+        self, examples: Sequence[Example], seed: int, encode: Encode, scorer: str, tunes: bool
+    ) -> None:
+        """The examples come in canonical order. Unless the recipe `tunes`, they are encoded only once."""
+        self.examples, self._encode, self._scorer, self._tunes = examples, encode, scorer, tunes
+        self._features: Features | None = None
+        self._count = count = TUNED_FOLDS if tunes else UNTUNED_FOLDS
+        self.intents = sorted({example.intent for example in examples if not example.out_of_scope})
+        self._numbers = {intent: number for number, intent in enumerate(self.intents)}
+        self.labels = np.array([-1 if e.out_of_scope else self._numbers[e.intent] for e in examples])
+        rng = random.Random(seed)
+        self.folds = _deal(examples, count, rng)
+        if np.all(self.folds == ALWAYS_TRAINED):
+            raise InscopeError(
+                "There is nothing to cross-validate: no intent has two different examples. Add more."
+            )
+        self._turns = np.array(rng.sample(range(len(self.intents)), len(self.intents))) % count
+
+    def new_messages(self, progress: Progress) -> Trial:
+        trials = []
+        for fold in range(self._count):
+            progress("Cross-validating", fold, self._count)
+            trials += self._trial(self.folds != fold, self.folds == fold)
+        progress("Cross-validating", self._count, self._count)
+        return Trial(*map(np.concatenate, zip(*(vars(trial).values() for trial in trials), strict=True)))
+
+    def hidden_intents(self, progress: Progress) -> tuple[Floats, Floats]:
+        """The scores of genuine messages, and of those whose intent the same models had never met."""
+        genuine: list[float] = []
+        strangers: list[float] = []
+        turns = min(self._count, len(self.intents)) if len(self.intents) > 1 else 0
+        for turn in range(turns):
+            progress("Hiding intents", turn, turns)
+            hidden = np.isin(self.labels, np.flatnonzero(self._turns == turn))
+            tested = hidden | (self.folds == turn)
+            for trial in self._trial(~tested, tested):
+                genuine.extend(trial.scores[~hidden[trial.rows]])
+                strangers.extend(trial.scores[hidden[trial.rows]])
+            progress("Hiding intents", turn + 1, turns)
+        return np.array(genuine), np.array(strangers)
+
+    def _trial(self, is_trained: np.ndarray, is_tested: np.ndarray) -> list[Trial]:
+        """One model's verdicts, a block of rows at a time."""
+        if not is_tested.any():
+            return []
+        trained, tested = np.flatnonzero(is_trained), np.flatnonzero(is_tested)
+        examples = [self.examples[row] for row in trained.tolist()]
+        if self._tunes or self._features is None:
+            self._features = self._encode(examples)
+        features = self._features
+        index = Index.fit(examples, features[trained], self._scorer)
+        known = np.array([self._numbers[intent] for intent in index.intents])
+        trials = []
+        for scores, matches in index.judge(features[tested]):
+            rows, tested = np.split(tested, [len(scores.in_scope)])
+            support = np.full((len(rows), len(self.intents)), -1, np.float32)
+            support[:, known] = _support(matches)
+            trials.append(Trial(rows, scores.in_scope, known[scores.intents.argmax(axis=1)], support))
+        return trials
+
+
+def _support(matches: Matches) -> Floats:
+    """A few voters, so that one mislabelled example does not make its neighbours look wrong."""
+    spans = itertools.pairwise(matches.bank.starts)
+    return np.stack(
+        [np.sort(matches.similarities[:, a:b])[:, -VOTERS:].mean(axis=1) for a, b in spans], axis=1
+    )
+
+
+def _deal(examples: Sequence[Example], count: int, rng: random.Random) -> Ints:
+    """Each row's fold. Copies of a message share one, and no fold takes all of an intent."""
+    folds: dict[str, int] = {}
+    turns = itertools.cycle(range(count))
+    groups = [
+        (outside, sorted({text_key(example.text) for example in group}))
+        for (outside, _), group in itertools.groupby(examples, lambda e: (e.out_of_scope, e.intent))
+    ]
+    for outside, keys in groups:
+        for key in rng.sample(keys, len(keys)):
+            folds.setdefault(key, next(turns))
+        if outside or len({folds[key] for key in keys}) == 1:
+            folds |= dict.fromkeys(keys, ALWAYS_TRAINED)
+    return np.array([folds[text_key(example.text)] for example in examples])

@@ -1,0 +1,1 @@
+"""The evaluation report: its figures, and the HTML page that shows them."""

@@ -1,0 +1,110 @@
+"""Where a model goes wrong on labelled messages: everything that the report shows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from inscope.data import Dataset, text_key
+from inscope.evaluation.report.rates import Rate
+from inscope.evaluation.report.tradeoff import Tradeoff, tradeoff_of
+from inscope.model.classifier import Classifier
+from inscope.model.prediction import Neighbour, Prediction
+
+Verdict = Literal["right", "wrong_intent", "let_in", "lost"]
+
+
+class Outcome(NamedTuple):
+    expected: str | None  # None when out of scope
+    prediction: Prediction
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.prediction.intent == self.expected:
+            return "right"
+        if self.expected is None:
+            return "let_in"
+        return "wrong_intent" if self.prediction.in_scope else "lost"
+
+    @property
+    def cause(self) -> Neighbour | None:
+        """The nearest example of the intent that was answered, or else the nearest of all."""
+        nearest = self.prediction.nearest
+        return next((n for n in nearest if n.intent == self.prediction.intent), next(iter(nearest), None))
+
+
+class IntentRow(NamedTuple):
+    intent: str
+    right: Rate
+    lost: int
+    wrong_intent: int
+    taken: int  # messages of other intents, or of none, that got this one
+
+
+class Confusion(NamedTuple):
+    expected: str | None
+    answered: str
+    rows: int
+    example: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    right: Rate  # of all messages
+    lost: Rate  # of genuine ones
+    wrong_intent: Rate  # of genuine ones
+    let_in: Rate  # of out-of-scope ones
+    trained_on: int  # test rows that are among the model's examples
+    tradeoff: Tradeoff
+    intents: list[IntentRow]  # most mistakes first
+    confusions: list[Confusion]  # between intents, most frequent first
+    magnets: list[Confusion]  # of out-of-scope messages with an intent, likewise
+    mistakes: list[Outcome]  # the surest first
+
+
+def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Classifier) -> Diagnosis:
+    known, seen = set(model.intents), set(map(text_key, model.texts))
+    outcomes = [
+        Outcome(row.intent if row.intent in known and not row.out_of_scope else None, prediction)
+        for row, prediction in zip(dataset, predictions, strict=True)
+    ]
+    verdicts = np.array([outcome.verdict for outcome in outcomes])
+    genuine = np.array([outcome.expected is not None for outcome in outcomes])
+    new = np.array([text_key(text) not in seen for text in dataset.texts])
+    scores = np.array([p.score if p.candidates else -np.inf for p in predictions])
+    usable = genuine & new & np.array([bool(p.candidates) or p.reason == "no_label" for p in predictions])
+    mistakes = sorted((o for o in outcomes if o.verdict != "right"), key=lambda o: -o.prediction.score)
+    return Diagnosis(
+        right=Rate.of(verdicts == "right"),
+        lost=Rate.of(verdicts[genuine] == "lost"),
+        wrong_intent=Rate.of(verdicts[genuine] == "wrong_intent"),
+        let_in=Rate.of(verdicts[~genuine] == "let_in"),
+        trained_on=int(np.sum(~new)),
+        tradeoff=tradeoff_of(scores[genuine], scores[~genuine], scores[usable], model.threshold),
+        intents=_by_intent(outcomes, model.intents),
+        confusions=_confusions(mistakes, "wrong_intent"),
+        magnets=_confusions(mistakes, "let_in"),
+        mistakes=mistakes,
+    )
+
+
+def _by_intent(outcomes: Sequence[Outcome], intents: Sequence[str]) -> list[IntentRow]:
+    verdicts: dict[str | None, Counter[Verdict]] = defaultdict(Counter)
+    for outcome in outcomes:
+        verdicts[outcome.expected][outcome.verdict] += 1
+    taken = Counter(outcome.prediction.intent for outcome in outcomes if outcome.verdict != "right")
+    rows = [
+        IntentRow(name, Rate(own["right"], own.total()), own["lost"], own["wrong_intent"], taken[name])
+        for name, own in ((intent, verdicts[intent]) for intent in intents)
+    ]
+    return sorted(rows, key=lambda row: -(row.lost + row.wrong_intent + row.taken))
+
+
+def _confusions(mistakes: Sequence[Outcome], verdict: Verdict) -> list[Confusion]:
+    texts = defaultdict(list)
+    for expected, prediction in (mistake for mistake in mistakes if mistake.verdict == verdict):
+        texts[expected, prediction.candidates[0].intent].append(prediction.text)
+    pairs = [Confusion(*pair, len(group), group[0]) for pair, group in texts.items()]
+    return sorted(pairs, key=lambda pair: -pair.rows)

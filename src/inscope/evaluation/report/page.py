@@ -1,0 +1,48 @@
+"""The evaluation report: one HTML file that loads nothing else."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from inscope.errors import listing
+from inscope.evaluation.evaluation import MEANINGS, Evaluation
+from inscope.evaluation.report.diagnosis import Diagnosis
+from inscope.evaluation.report.policy import checksum
+from inscope.replacing import replacing
+
+
+def render(
+    evaluation: Evaluation, diagnosis: Diagnosis, model: str, data: str, command: Callable[[float], str]
+) -> str:
+    """`model` and `data` are names to show; `command` gives the one that calibrates to a budget."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": lambda value: "n/a" if value is None else f"{value:.1%}",
+        "number": "{:,}".format,
+        "listing": listing,
+    }
+    script = files(__package__).joinpath("assets/report.js").read_text(encoding="utf-8")
+    return environment.get_template("report.html").render(
+        **vars(diagnosis),
+        evaluation=evaluation,
+        meanings=MEANINGS,
+        model=model,
+        data=data,
+        command=command,
+        script=script,
+        # Should escaping ever fail, the browser still runs no script but this one.
+        script_hash=checksum(script),
+    )
+
+
+def write(page: str, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(page.encode(errors="replace"))

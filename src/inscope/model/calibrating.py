@@ -1,0 +1,80 @@
+"""Choosing the rows that a threshold may come from, and scoring them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from inscope.data import Dataset, Example, text_key
+from inscope.data.findings import warn_briefly
+from inscope.errors import InscopeError, counted, listing, warn
+from inscope.model.decision import screen
+from inscope.model.index import Index
+from inscope.model.storage import Parts
+from inscope.scoring.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
+from inscope.scoring.features import Features
+
+
+def unseen_in_scope(
+    examples: Iterable[Example], intents: Iterable[str], seen: Iterable[str]
+) -> list[Example]:
+    """The examples fit to calibrate on. One that the model holds would score 1 and push the threshold up."""
+    in_scope = [example for example in examples if not example.out_of_scope]
+    if unknown := {example.intent for example in in_scope} - set(intents):
+        warn(
+            f"Calibration leaves out the rows of labels that the model does not know: {listing(sorted(unknown))}."
+        )
+    known = [example for example in in_scope if example.intent not in unknown]
+    seen_keys = set(map(text_key, seen))
+    unseen = [example for example in known if text_key(example.text) not in seen_keys]
+    if not unseen:
+        raise InscopeError(
+            "Nothing to calibrate on: the data has no message that is new to the model and labelled with one "
+            "of its intents. Give labelled messages other than the training data."
+        )
+    if repeated := len(known) - len(unseen):
+        warn(f"Calibration leaves out {counted(repeated, 'row')} that the model was trained on.")
+    return unseen
+
+
+def stand_ins(examples: Iterable[Example]) -> list[Example]:
+    """The first half of each text: the only new messages there are when every intent has one example."""
+    return [Example(e.text[: (len(e.text) + 1) // 2], e.intent) for e in examples if not e.out_of_scope]
+
+
+def calibration_of(
+    index: Index,
+    examples: Sequence[Example],
+    features: Features,
+    source: Source,
+    false_reject: float,
+    coverage: float = 0,
+) -> Calibration:
+    scores = index.score(features)
+    labels = index.numbers(examples)
+    margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
+    temperature = fit_temperature(scores.intents, labels)
+    in_scope = np.where(scores.named, scores.in_scope, -np.inf)
+    calibration = Calibration(in_scope, margins, source, false_reject, temperature, coverage)
+    calibration.warn_if_unbounded()
+    return calibration
+
+
+def recalibrated(
+    parts: Parts, traffic: Dataset | None, false_reject: float | None, coverage: float | None
+) -> Parts:
+    budget = parts.calibration.false_reject if false_reject is None else false_reject
+    coverage = parts.calibration.coverage if coverage is None else coverage
+    check_budget(budget)
+    check_coverage(coverage)
+    if traffic is None:
+        calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
+        calibration.warn_if_unbounded()
+    else:
+        warn_briefly(traffic.findings)
+        # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
+        scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
+        examples = unseen_in_scope(scorable, parts.index.intents, parts.index.texts or ())
+        features = parts.encoder.encode([example.text for example in examples])
+        calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
+    return replace(parts, calibration=calibration)

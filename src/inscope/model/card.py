@@ -1,0 +1,97 @@
+"""The README.md of a saved model, which the Hugging Face Hub shows. It is never read for an answer."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from filelock import FileLock
+
+from inscope.errors import InscopeError, counted, warn
+from inscope.model.folder import LOCK
+from inscope.model.hub import hub_id
+from inscope.model.index import Index
+from inscope.replacing import replacing
+from inscope.scoring.calibration import Calibration
+
+CARD = "README.md"
+TEMPLATE = """\
+---
+library_name: inscope
+pipeline_tag: text-classification
+tags: [inscope, intent-classification, out-of-scope-detection, onnx]
+{base_model}---
+
+# An intent classifier that rejects what is out of scope
+
+```python
+import inscope
+
+model = inscope.load(NAME)  # this folder, or its id on the Hub
+model.predict("a message").intent  # None when it is out of scope
+```
+
+It was made with the `{recipe}` recipe, and scores by `{scorer}`.
+
+## Threshold
+
+A message that scores under {threshold:.3f} is rejected. That was set on {rows} ({source}), for a
+false-rejection budget of {budget:g}%.
+
+{promise}
+
+## Intents
+
+Each with its number of examples:
+
+```text
+{intents}
+```
+
+"""
+BOUNDED = (
+    "Of genuine messages like those rows, on average at most {:.1%} are rejected. Other traffic can fare\n"
+    "worse: set the threshold on your own with `inscope calibrate`."
+)
+UNBOUNDED = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
+
+
+def describe(index: Index, calibration: Calibration, recipe: str, encoder: object) -> str:
+    counts = index.bank.starts[1:] - index.bank.starts[:-1]
+    # Quoted on one line inside a fence, a label can be neither Markdown nor HTML.
+    intents = (
+        f"{json.dumps(intent, ensure_ascii=False)}: {count}"
+        for intent, count in zip(index.intents, counts, strict=True)
+    )
+    return TEMPLATE.format(
+        base_model=f"base_model: {json.dumps(encoder)}\n" if hub_id(encoder) else "",
+        recipe=recipe,
+        scorer=index.scorer,
+        threshold=calibration.threshold,
+        rows=counted(len(calibration.scores), "row"),
+        source=calibration.source,
+        budget=100 * calibration.false_reject,
+        promise=UNBOUNDED if calibration.bound is None else BOUNDED.format(calibration.bound),
+        intents="\n".join(intents),
+    )
+
+
+def write(folder: Path, description: str) -> None:
+    """Replace the card, unless someone has edited it. The model is saved by now, so a failure only warns."""
+    path = folder / CARD
+    try:
+        with FileLock(folder / LOCK):
+            if not path.exists() or _is_unedited(path.read_bytes()):
+                with replacing(path) as partial:
+                    partial.write_bytes(_sealed(description.encode(errors="backslashreplace")))
+    except (InscopeError, OSError) as error:
+        warn(f"The model is saved, but not its card. {error}")
+
+
+def _sealed(body: bytes) -> bytes:
+    checksum = hashlib.sha256(body).hexdigest()[:16]
+    return body + f"<!-- Each save renews this card, until you edit it. {checksum} -->\n".encode()
+
+
+def _is_unedited(card: bytes) -> bool:
+    card = card.replace(b"\r\n", b"\n")  # as git on Windows checks it out
+    return card == _sealed(card.rpartition(b"<!--")[0])

@@ -1,0 +1,111 @@
+"""A trained model, as its users hold it."""
+
+import os
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from inscope.blocks import blocks
+from inscope.data import Data, as_dataset
+from inscope.errors import InscopeError
+from inscope.model import storage as saved
+from inscope.model.calibrating import recalibrated
+from inscope.model.decision import answer
+from inscope.model.editing import Change, with_examples, without_intents
+from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.prediction import Prediction
+
+
+class Classifier:
+    """Names a message's intent, or rejects it. Made by `inscope.train` and `inscope.load`.
+
+    Threads may share one: its parts never change, and edits take turns to swap them all in one assignment.
+    """
+
+    def __init__(self, parts: saved.Parts) -> None:
+        self._parts = parts
+        self._editing = threading.Lock()
+
+    @property
+    def intents(self) -> list[str]:
+        return self._parts.index.intents
+
+    @property
+    def texts(self) -> list[str]:
+        """The texts of its examples. Empty if it was saved without them."""
+        return list(self._parts.index.texts or ())
+
+    @property
+    def threshold(self) -> float:
+        """A score at or above this is in scope."""
+        return self._parts.calibration.threshold
+
+    def predict(self, text: str, *, top: int = 3) -> Prediction:
+        """Answer one text, with its `top` candidates and nearest examples."""
+        return self.predict_many([text], top=top)[0]
+
+    def predict_many(self, texts: Iterable[str], *, top: int = 3) -> list[Prediction]:
+        """Answer each text, in order, just as `predict` would."""
+        if isinstance(texts, str):
+            raise TypeError("predict_many takes several texts. For one, call predict.")
+        if top < 1:
+            raise InscopeError(f"top must be at least 1, not {top}.")
+        return [each for block in blocks(texts, TEXTS_AT_ONCE) for each in answer(self._parts, block, top)]
+
+    def calibrate(
+        self,
+        data: Data | None = None,
+        labels: Iterable[object] | None = None,
+        *,
+        false_reject: float | None = None,
+        coverage: float | None = None,
+    ) -> Self:
+        """Move this model's threshold: to a new budget, onto labelled traffic, or both.
+
+        With a `coverage` above 0, predictions list the plausible intents in `did_you_mean` where there are
+        several: enough of them that this share of accepted genuine messages gets the right one.
+        """
+        traffic = None if data is None else as_dataset(data, labels)
+        with self._editing:
+            self._parts = recalibrated(self._parts, traffic, false_reject, coverage)
+        return self
+
+    def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
+        """Take in examples, whole intents or out-of-scope examples, without training.
+
+        A text that the model holds under another label moves to the new one.
+        """
+        dataset = as_dataset(data, labels)
+        with self._editing:
+            self._parts, change = with_examples(self._parts, dataset)
+        return change
+
+    def remove(self, *intents: str) -> Change:
+        """Forget these intents, or out-of-scope labels, and their examples."""
+        with self._editing:
+            self._parts, change = without_intents(self._parts, intents)
+        return change
+
+    def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:
+        """Write the model to a folder, atomically. With `texts=False` the examples' texts stay out of it."""
+        saved.save(self._parts, Path(path), texts)
+
+    def summary(self) -> dict[str, Any]:
+        """What the model knows and how its threshold was set, ready for JSON."""
+        index, calibration, origin = self._parts.index, self._parts.calibration, self._parts.origin
+        in_scope = int(index.bank.starts[-1])
+        return {
+            "recipe": origin.recipe,
+            "encoder": origin.settings["encoder"],
+            "intents": index.bank.intents,
+            "examples": in_scope,
+            "out_of_scope_examples": len(index.bank.labels) - in_scope,
+            "out_of_scope_labels": index.labels[index.bank.intents :],
+            "threshold": calibration.threshold,
+            "false_reject": calibration.false_reject,
+            "false_reject_bound": calibration.bound,
+            "coverage": calibration.coverage,
+            "calibrated_on": calibration.source,
+            "calibration_rows": len(calibration.scores),
+        }

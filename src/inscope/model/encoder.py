@@ -1,0 +1,57 @@
+"""Token ids → Features, on ONNX Runtime."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+
+from inscope.blocks import reported_blocks
+from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
+from inscope.progress import Progress, silent
+from inscope.scoring.features import Features
+
+BATCH_TOKENS = 256
+TEXTS_AT_ONCE = 1024  # enough to fill the batches of each length
+ERRORS_ONLY = 3
+
+
+class OnnxEncoder:
+    """A graph from `input_ids` to the fields of Features, with its tokenizer.
+
+    Only texts of one length share a batch. Padding would change the order of floating-point sums, and
+    int8 rounding would blow that up into scores that depend on a text's batch mates.
+    """
+
+    def __init__(self, graph: bytes, tokenizer: Tokenizer, threads: int | None = None) -> None:
+        self.graph = graph
+        self.tokenizer = tokenizer
+        self._threads = threads or usable_cores()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # cores take whole batches: one text is too little work to split
+        options.log_severity_level = ERRORS_ONLY
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, sequences: Sequence[Tokens]) -> Features:
+        def run(batch: list[int]) -> Features:
+            ids = np.array([sequences[index] for index in batch], dtype=np.int64)
+            return Features(
+                **dict(zip(self._outputs, self._session.run(None, {"input_ids": ids}), strict=True))
+            )
+
+        batches = list(equal_length_batches(sequences, BATCH_TOKENS))
+        if len(batches) == 1:
+            return run(batches[0])
+        with ThreadPoolExecutor(self._threads) as pool:  # it starts no thread until it is used
+            parts = list((pool.map if self._threads > 1 else map)(run, batches))
+        return Features.join(parts)[np.argsort(np.concatenate(batches))]
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
+        blocks = reported_blocks(texts, TEXTS_AT_ONCE, "Encoding", progress)
+        return Features.join([self(self.tokenizer(block)) for block in blocks])
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

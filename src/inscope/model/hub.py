@@ -1,0 +1,50 @@
+"""A model's name → its folder, which for a Hugging Face Hub id is in the Hub's cache."""
+
+import os
+import re
+from pathlib import Path
+
+from inscope.errors import InscopeError
+from inscope.model import folder
+
+HUB_ID = re.compile(
+    r"(?P<repository>(?P<owner>\w[\w.-]{0,95})/\w[\w.-]{0,95})(?:@(?P<revision>\w[\w./-]*))?", re.ASCII
+)
+
+
+def hub_id(name: object) -> re.Match[str] | None:
+    """`owner/name[@revision]`, unless there is a folder `owner`: a typo within it must not reach the Hub."""
+    match = HUB_ID.fullmatch(name) if isinstance(name, str) else None
+    return match if match and not Path(match["owner"]).is_dir() else None
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """The model's folder. Only a Hub id uses the network, and without one it falls back on the cache."""
+    if not (named := hub_id(model)):
+        return Path(model)
+    snapshot = _download(named, folder.MANIFEST, named["revision"]).parent
+    for name in folder.listed(snapshot):
+        _download(named, name, snapshot.name)  # the manifest's commit, whatever is pushed meanwhile
+    return snapshot
+
+
+def _download(named: re.Match[str], file: str, revision: str | None) -> Path:
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(named["repository"], file, revision=revision))
+    except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
+        raise InscopeError(
+            f"No model at {named[0]}: there is no such folder, and the Hugging Face Hub shows nothing of that "
+            "name. Check the spelling; for a private model, run `hf auth login`."
+        ) from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise InscopeError(
+            f"No model at {named[0]}: its Hub repository has no {file}. Upload the whole of a folder that "
+            "`inscope train` wrote."
+        ) from error
+    except Exception as error:  # the Hub's client passes on whatever its transports raise
+        raise InscopeError(
+            f"No model at {named[0]}: there is no such folder, and it cannot be fetched from the Hugging Face "
+            f"Hub ({type(error).__name__}). Check the spelling, the network and HF_HUB_OFFLINE."
+        ) from error

@@ -1,0 +1,73 @@
+"""A model's examples, and its scorer fitted on them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inscope.data import Example
+from inscope.scoring.bank import Bank, Matches
+from inscope.scoring.condensing import condensed
+from inscope.scoring.features import Features, Ints
+from inscope.scoring.scorers import SCORERS
+from inscope.scoring.scorers.base import Fitted, Scores
+
+SIMILARITIES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Index:
+    labels: list[str]  # the intents, then the labels of out-of-scope examples
+    texts: list[str] | None  # of the bank's rows
+    bank: Bank
+    scorer: str
+    fitted: Fitted
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example], features: Features, scorer: str) -> "Index":
+        names = sorted({(example.out_of_scope, example.intent) for example in examples})
+        numbers = {name: number for number, name in enumerate(names)}
+        labels = np.array([numbers[example.out_of_scope, example.intent] for example in examples], np.int32)
+        order = np.argsort(labels, kind="stable")
+        intents = sum(not out_of_scope for out_of_scope, _ in names)
+        in_scope = np.flatnonzero(labels < intents)
+        return cls(
+            labels=[label for _, label in names],
+            texts=[examples[row].text for row in order],
+            bank=Bank.of(features.embeddings[order], labels[order], intents),
+            scorer=scorer,
+            fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope]),
+        )
+
+    def condensed(self, vectors: int) -> "Index":
+        """The same examples, of which the in-scope ones share about this many vectors."""
+        order, bank = condensed(self.bank, vectors)
+        return replace(self, bank=bank, texts=self.texts and [self.texts[row] for row in order])
+
+    @property
+    def intents(self) -> list[str]:
+        return self.labels[: self.bank.intents]
+
+    def numbers(self, examples: Iterable[Example]) -> Ints:
+        """Where each example's intent stands among the model's."""
+        places = {intent: place for place, intent in enumerate(self.intents)}
+        return np.array([places[example.intent] for example in examples])
+
+    def examples(self) -> list[Example]:
+        """The bank's rows. Their texts are empty in a model saved without them."""
+        texts = self.texts or [""] * len(self.bank.labels)
+        return [
+            Example(text, self.labels[label], label >= self.bank.intents)
+            for text, label in zip(texts, self.bank.labels.tolist(), strict=True)
+        ]
+
+    def judge(self, features: Features) -> Iterator[tuple[Scores, Matches]]:
+        """Score the texts a block at a time, so that no all-pairs matrix is ever held."""
+        size = max(1, SIMILARITIES_AT_ONCE // len(self.bank.labels))
+        for start in range(0, len(features), size):
+            block = features[start : start + size]
+            matches = self.bank.search(block.embeddings)
+            yield SCORERS[self.scorer].score(block, matches, self.fitted), matches
+
+    def score(self, features: Features) -> Scores:
+        return Scores(*map(np.concatenate, zip(*(scores for scores, _ in self.judge(features)), strict=True)))

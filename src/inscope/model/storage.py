@@ -1,0 +1,160 @@
+"""The parts of a model, to and from the files of format version 1. docs/saved-models.md describes them."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from inscope.errors import InscopeError
+from inscope.model import card, folder
+from inscope.model.encoder import OnnxEncoder
+from inscope.model.index import Index
+from inscope.model.spelling import Speller
+from inscope.model.tokenizer import Tokenizer, Tokens
+from inscope.progress import Progress
+from inscope.scoring.bank import Bank
+from inscope.scoring.calibration import Calibration, Source
+from inscope.scoring.features import Features
+from inscope.scoring.scorers import SCORERS
+
+GRAPH, TOKENIZER, ARRAYS, TEXTS = "encoder.onnx", "tokenizer.json", "arrays.safetensors", "texts.json"
+WORDS = "words.json"
+FITTED = "scorer."
+
+
+class Origin(BaseModel):
+    """How a model was made. A record only: no answer depends on it."""
+
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    added_intents: list[str] = []  # since training, so the encoder was not tuned on them
+    added_examples: int = 0  # likewise; in scope only
+
+
+class OtherEncoder(Protocol):
+    """One that does what an OnnxEncoder does by other means, and has files of its own."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    def __call__(self, sequences: Sequence[Tokens]) -> Features: ...
+
+    def encode(self, texts: Sequence[str], progress: Progress = ...) -> Features: ...
+
+    def files(self) -> dict[str, bytes]: ...
+
+
+Encoder = OnnxEncoder | OtherEncoder
+Opener = Callable[[Mapping[str, bytes], int | None], Encoder]
+"""A model's files, and a number of threads → its encoder."""
+
+
+def files_of(encoder: Encoder) -> dict[str, bytes]:
+    if not isinstance(encoder, OnnxEncoder):
+        return encoder.files()
+    files = {GRAPH: encoder.graph, TOKENIZER: encoder.tokenizer.spec.encode()}
+    if words := list(encoder.tokenizer.speller.ranks):
+        files[WORDS] = json.dumps(words).encode()
+    return files
+
+
+def onnx_encoder(files: Mapping[str, bytes], threads: int | None) -> OnnxEncoder:
+    speller = Speller(json.loads(files.get(WORDS, b"[]")))
+    return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode(), speller), threads)
+
+
+@dataclass(frozen=True)
+class Parts:
+    encoder: Encoder
+    index: Index
+    calibration: Calibration
+    origin: Origin
+
+
+class _Manifest(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    intents: list[str]
+    out_of_scope_labels: list[str]
+    scorer: str
+    threshold: float
+    false_reject: float = Field(gt=0, lt=1)
+    calibrated_on: Source
+    calibration_stale: bool
+    coverage: float = Field(ge=0, lt=1)
+    temperature: float = Field(gt=0)
+    origin: Origin
+
+
+def save(parts: Parts, path: Path, with_texts: bool) -> None:
+    index, calibration = parts.index, parts.calibration
+    manifest = _Manifest(
+        intents=index.intents,
+        out_of_scope_labels=index.labels[index.bank.intents :],
+        scorer=index.scorer,
+        threshold=calibration.threshold,
+        false_reject=calibration.false_reject,
+        calibrated_on=calibration.source,
+        calibration_stale=calibration.stale,
+        coverage=calibration.coverage,
+        temperature=calibration.temperature,
+        origin=parts.origin,
+    )
+    arrays = {
+        "bank.vectors": index.bank.stored,
+        "bank.labels": index.bank.labels,
+        "calibration.scores": calibration.scores,
+        "calibration.margins": calibration.margins,
+        **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
+    }
+    files = files_of(parts.encoder) | {ARRAYS: safetensors.numpy.save(arrays)}
+    if with_texts and index.texts is not None:
+        files[TEXTS] = json.dumps(index.texts, indent=0).encode()
+    folder.write(path, manifest.model_dump(), files)
+    card.write(path, card.describe(index, calibration, parts.origin.recipe, parts.origin.settings["encoder"]))
+
+
+def load(path: Path, threads: int | None, open_encoder: Opener) -> Parts:
+    fields, files = folder.read(path)
+    try:
+        manifest = _Manifest.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise folder.damaged(path, f"{folder.MANIFEST}, field {fault['loc'][0]}: {fault['msg']}") from error
+    if manifest.scorer not in SCORERS:
+        raise InscopeError(
+            f"The model in {path} has the scorer {manifest.scorer!r}, unknown here. Upgrade inscope."
+        )
+
+    arrays = safetensors.numpy.load(files[ARRAYS])
+    index = Index(
+        labels=manifest.intents + manifest.out_of_scope_labels,
+        texts=json.loads(files[TEXTS]) if TEXTS in files else None,
+        bank=Bank(arrays["bank.vectors"], arrays["bank.labels"], len(manifest.intents)),
+        scorer=manifest.scorer,
+        fitted={
+            name.removeprefix(FITTED): array for name, array in arrays.items() if name.startswith(FITTED)
+        },
+    )
+    calibration = Calibration(
+        scores=arrays["calibration.scores"],
+        margins=arrays["calibration.margins"],
+        source=manifest.calibrated_on,
+        false_reject=manifest.false_reject,
+        temperature=manifest.temperature,
+        coverage=manifest.coverage,
+        stale=manifest.calibration_stale,
+    )
+    if len(index.labels) != index.bank.labels[-1] + 1:
+        raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
+    if manifest.threshold != calibration.threshold:
+        cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
+        raise folder.damaged(path, cause)
+    return Parts(open_encoder(files, threads), index, calibration, manifest.origin)

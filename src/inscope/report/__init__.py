@@ -1,1 +1,0 @@
-"""Results → HTML. Nothing is computed here."""

@@ -1,0 +1,1 @@
+"""The papers: their recipes, the benchmark runner and the generative classifiers."""

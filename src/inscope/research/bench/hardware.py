@@ -1,0 +1,22 @@
+"""The machine that a result was measured on."""
+
+import platform
+import re
+from pathlib import Path
+
+from inscope.model.encoder import usable_cores
+from inscope.research.recipes import Recipe
+
+CPU_INFO = Path("/proc/cpuinfo")
+
+
+def describe_hardware(recipe: Recipe) -> str:
+    named = CPU_INFO.exists() and re.search(r"model name\s*: (.*)", CPU_INFO.read_text())
+    description = (
+        f"{usable_cores()} cores of {named[1] if named else platform.machine()}, {platform.system()}"
+    )
+    if not recipe.objectives:
+        return description
+    from inscope.training.torch.loop import describe_device
+
+    return f"{description}; trained on {describe_device()}"

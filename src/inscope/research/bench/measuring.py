@@ -1,0 +1,68 @@
+"""One scorer's scores on a test set → figures, a histogram and the worst errors."""
+
+import csv
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from inscope.data import Dataset
+from inscope.data.formulas import escape_formula
+from inscope.evaluation.metrics import OUTSIDE, decisions, detection, fpr_at_full_accuracy, share
+from inscope.research.bench.results import Histogram, Metrics
+from inscope.scoring.features import Floats, Ints
+
+BINS = 30
+WORST = 25  # of each kind
+
+
+@dataclass(frozen=True)
+class Scored:
+    truth: Ints  # an intent's number, or OUTSIDE
+    best: Ints  # likewise, where the model named none
+    scores: Floats
+    threshold: float | None
+
+    @property
+    def kinds(self) -> dict[str, np.ndarray]:
+        outside = self.truth == OUTSIDE
+        right = (self.best == self.truth) & ~outside
+        return {"right": right, "wrong": ~right & ~outside, "out of scope": outside}
+
+    def metrics(self) -> Metrics:
+        right, outside = self.kinds["right"], self.kinds["out of scope"]
+        metrics = {
+            "accuracy": share(right[~outside]),
+            **asdict(detection(self.scores[~outside], self.scores[outside])),
+            "fpr_at_full_accuracy": fpr_at_full_accuracy(self.scores[right], self.scores[outside]),
+        }
+        if self.threshold is not None:
+            metrics |= asdict(
+                decisions(self.truth, np.where(self.scores >= self.threshold, self.best, OUTSIDE))
+            )
+        return {name: None if value is None else round(value, 6) for name, value in metrics.items()}
+
+    def histogram(self) -> Histogram:
+        edges = np.histogram_bin_edges(self.scores, BINS)
+        counts = {
+            kind: np.histogram(self.scores[rows], edges)[0].tolist() for kind, rows in self.kinds.items()
+        }
+        return Histogram(edges=edges.tolist(), counts=counts)
+
+    def write_worst(self, test: Dataset, intents: list[str], path: Path) -> None:
+        """The most confident mistakes of each kind, as CSV."""
+        rising = np.argsort(self.scores, kind="stable")
+        outside = self.kinds["out of scope"]
+        errors = {
+            "out of scope, scored highest": rising[outside[rising]][::-1],
+            "in scope, scored lowest": rising[~outside[rising]],
+            "wrong intent, scored highest": rising[self.kinds["wrong"][rising]][::-1],
+        }
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow(["error", "text", "label", "predicted", "score"])
+            for error, rows in errors.items():
+                for row in rows[:WORST]:
+                    predicted = "" if self.best[row] == OUTSIDE else intents[self.best[row]]
+                    cells = (test.examples[row].text, test.examples[row].intent, predicted)
+                    writer.writerow([error, *map(escape_formula, cells), float(self.scores[row])])

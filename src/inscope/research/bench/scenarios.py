@@ -1,0 +1,105 @@
+"""Scenarios: which intents a model may know, and what it is then tested on."""
+
+import json
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from inscope.data import Dataset, Example
+from inscope.data.splits import canonical, hold_out
+from inscope.errors import InscopeError, look_up
+from inscope.research.bench import corpora
+from inscope.research.bench.corpora import Splits
+
+Scenario = Callable[[Path | None, int], Splits]
+"""(data folder, seed) → splits"""
+
+LACL_INTENTS = json.loads(files(__package__).joinpath("lacl_intents.json").read_text())
+CORPORA = {"clinc150": corpora.clinc150, "banking77": corpora.banking77}
+TEXTOIR_FOLDERS = {"clinc150": "oos", "banking77": "banking"}
+PERCENTS = (25, 50, 75)
+TEST_SHARE, VALID_SHARE = 0.2, 0.1  # of a user's own file
+
+
+def load(name: str, data_dir: Path | None = None, seed: int = 0) -> Splits:
+    return look_up(SCENARIOS, name, "scenario")(data_dir, seed)
+
+
+def split_own(dataset: Dataset, known: float, seed: int) -> Splits:
+    """Split a user's data, and hide a random share of its intents to play near out-of-scope messages."""
+    examples = canonical(dataset)
+    inside = [example for example in examples if not example.out_of_scope]
+    rest, test = hold_out(inside, round(TEST_SHARE * len(inside)), seed)
+    if not test:
+        raise InscopeError("No intent has an example to spare for a test set. Add examples.")
+    train, valid = hold_out(rest, round(VALID_SHARE * len(inside)), seed)
+    splits = Splits(*(Dataset(tuple(rows)) for rows in (train, valid, test + examples[len(inside) :])))
+    return _knowing_a_share(splits, known, seed)
+
+
+def _knowing(splits: Splits, known: Collection[str]) -> Splits:
+    def flagged(examples: Iterable[Example]) -> Dataset:
+        return Dataset(
+            tuple(e._replace(out_of_scope=e.out_of_scope or e.intent not in known) for e in examples)
+        )
+
+    train = Dataset(tuple(example for example in splits.train if example.intent in known))
+    return Splits(train, flagged(splits.valid), flagged(splits.test))
+
+
+def _knowing_a_share(splits: Splits, share: float, seed: int) -> Splits:
+    """TEXTOIR's draw of the known intents."""
+    intents = list(splits.train.intents)
+    count = round(len(intents) * share)
+    if not 1 <= count <= len(intents):
+        raise InscopeError(
+            f"A known share of {share} makes {count} of the {len(intents)} intents. Give another."
+        )
+    return _knowing(splits, set(np.random.RandomState(seed).choice(intents, count, replace=False)))
+
+
+def _near(corpus: str, percent: int, data_dir: Path | None, seed: int) -> Splits:
+    """LaCL's close scenarios: the other intents are all that is out of scope."""
+    splits = CORPORA[corpus](data_dir)
+    return _knowing(_only_intents(splits), set(LACL_INTENTS["known"][f"{corpus}-{percent}"]))
+
+
+def _far(other: str, data_dir: Path | None, seed: int) -> Splits:
+    """CLINC150, less the intents that overlap with another corpus, against those and that corpus."""
+    splits = _only_intents(corpora.clinc150(data_dir))
+    known = splits.train.intents.keys() - set(LACL_INTENTS["removed_from_clinc150"][other])
+    foreign = [row._replace(out_of_scope=True) for row in corpora.parallel_lines(f"{other}/test", data_dir)]
+    return _knowing(replace(splits, test=Dataset((*splits.test, *foreign))), known)
+
+
+def _only_intents(splits: Splits) -> Splits:
+    parts = (splits.train, splits.valid, splits.test)
+    return Splits(*(Dataset(tuple(row for row in part if not row.out_of_scope)) for part in parts))
+
+
+def _ten_shot(data_dir: Path | None, seed: int) -> Splits:
+    return replace(corpora.clinc150(data_dir), train=corpora.parallel_lines("clinc150/train_10", data_dir))
+
+
+def _textoir(corpus: str, percent: int, data_dir: Path | None, seed: int) -> Splits:
+    return _knowing_a_share(corpora.textoir(TEXTOIR_FOLDERS[corpus], data_dir), percent / 100, seed)
+
+
+SCENARIOS: dict[str, Scenario] = {
+    "clinc150": lambda data_dir, seed: corpora.clinc150(data_dir),
+    "clinc150-10shot": _ten_shot,
+    "clinc150-vs-banking77": partial(_far, "banking77"),
+    "clinc150-vs-snips": partial(_far, "snips"),
+    **{f"{corpus}-{percent}": partial(_near, corpus, percent) for corpus in CORPORA for percent in PERCENTS},
+    "hint3-sofmattress": lambda data_dir, seed: corpora.hint3("sofmattress", data_dir),
+    "hint3-curekart": lambda data_dir, seed: corpora.hint3("curekart", data_dir),
+    **{
+        f"textoir-{corpus}-{percent}": partial(_textoir, corpus, percent)
+        for corpus in CORPORA
+        for percent in PERCENTS
+    },
+}

@@ -1,0 +1,136 @@
+"""The route that Tang's report took with GPT-3: a service tunes the model, and writes each label."""
+
+import json
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from inscope.data import Example
+from inscope.errors import InscopeError, warn
+from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
+from inscope.processes import is_main_process
+from inscope.progress import Progress, silent
+from inscope.research.generative.service import URL, Service
+from inscope.research.generative.storage import HOSTED
+from inscope.research.generative.wording import CUE, Written, matched, spelled
+from inscope.research.recipes.generative import Hosted
+from inscope.scoring.features import Features
+
+FEWEST_EXAMPLES, MOST_BYTES = 10, 512_000_000  # of a training file
+REQUESTS_AT_ONCE = 4
+WIDTH = 512
+
+
+class Bytes(Tokenizer):
+    """The service has the real tokenizer. This one only carries the text."""
+
+    def __init__(self) -> None:
+        self._frame, self.unknown = [], None
+
+    def __call__(self, texts: Sequence[str]) -> list[Tokens]:
+        return [list(text[:MAX_CHARACTERS].strip().encode(errors="ignore")) for text in texts]
+
+
+BYTES = Bytes()
+
+
+@dataclass(frozen=True)
+class HostedModel:
+    """An encoder whose logits come from the service. That gives no embeddings, so they are of spelling."""
+
+    service: Service
+    model: str
+    labels: dict[str, str]  # by intent, as they are spelled
+    tokenizer: Tokenizer = BYTES
+
+    def __call__(self, sequences: Sequence[Tokens]) -> Features:
+        return self.encode([bytes(tokens).decode() for tokens in sequences])
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
+        return self.encode_after([], texts, progress)
+
+    def encode_after(self, taught: Sequence[Example], texts: Sequence[str], progress: Progress) -> Features:
+        """The features of examples that it was taught, whose labels need not be paid for, then of the texts."""
+        from sklearn.feature_extraction.text import HashingVectorizer
+
+        most_tokens = max(len(label.encode()) for label in self.labels.values())  # a token is a byte or more
+
+        def ask(text: str) -> Written:
+            return self.service.complete(self.model, _prompt(text), most_tokens)
+
+        outputs = [Written("" if row.out_of_scope else self.labels[row.intent], [1]) for row in taught]
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            for output in pool.map(ask, texts):
+                outputs.append(output)
+                progress("Asking the service", len(outputs) - len(taught), len(texts))
+        trigrams = HashingVectorizer(
+            analyzer="char_wb", ngram_range=(3, 3), n_features=WIDTH, dtype=np.float32
+        )
+        embeddings = trigrams.transform(map(_sendable, [*(row.text for row in taught), *texts])).toarray()
+        return Features(embeddings, logits=matched(outputs, list(self.labels.values())))
+
+    def files(self) -> dict[str, bytes]:
+        record = {"url": self.service.url, "model": self.model, "labels": self.labels}
+        return {HOSTED: json.dumps(record, indent=1).encode()}
+
+    @staticmethod
+    def from_files(files: Mapping[str, bytes]) -> "HostedModel":
+        record, service = json.loads(files[HOSTED]), Service()
+        if service.url != record["url"]:  # a folder never decides where the key and the messages go
+            raise InscopeError(
+                f"This model is hosted at {record['url']}, and {URL} names {service.url}. Nothing was sent. "
+                f"If you trust the former, set {URL} to it."
+            )
+        warn(f"This model is hosted: each message is sent to {service.url}.")
+        return HostedModel(service, record["model"], record["labels"])
+
+
+def tuned_by_service(
+    recipe: Hosted, examples: Sequence[Example], seed: int, progress: Progress
+) -> HostedModel:
+    if not is_main_process():
+        raise InscopeError(
+            "Each process would start a job of its own. Train a hosted model without a launcher."
+        )
+    examples = [example for example in examples if not example.out_of_scope]
+    intents = sorted({example.intent for example in examples})
+    labels = dict(zip(intents, spelled(intents), strict=True))
+    file = _training_file(examples, labels)
+    if recipe.training_file:
+        if Path(recipe.training_file).suffix != ".jsonl":
+            raise InscopeError(f"training_file must end in .jsonl, and {recipe.training_file} does not.")
+        Path(recipe.training_file).write_bytes(file)
+
+    service, job = Service(), recipe.job
+    if recipe.tuned_model:
+        return HostedModel(service, recipe.tuned_model, labels)
+    if not job:
+        if len(examples) < FEWEST_EXAMPLES or len(file) > MOST_BYTES:
+            raise InscopeError(
+                f"A training file needs {FEWEST_EXAMPLES} examples or more, in {MOST_BYTES / 1e6:.0f} MB or less. "
+                f"This one has {len(examples):,}, in {len(file) / 1e6:.1f} MB. Nothing was sent."
+            )
+        job = service.start_job(recipe.encoder, file, seed)
+        warn(
+            f"Started a job at {service.url}, which goes on if this stops. To follow it again, set job={job}."
+        )
+    return HostedModel(service, service.follow(job, progress), labels)
+
+
+def _training_file(examples: Sequence[Example], labels: Mapping[str, str]) -> bytes:
+    chats = (
+        [{"role": "user", "content": _prompt(e.text)}, {"role": "assistant", "content": labels[e.intent]}]
+        for e in examples
+    )
+    return "".join(json.dumps({"messages": chat}) + "\n" for chat in chats).encode()
+
+
+def _prompt(text: str) -> str:
+    return _sendable(text) + CUE
+
+
+def _sendable(text: str) -> str:
+    return bytes(BYTES([text])[0]).decode()

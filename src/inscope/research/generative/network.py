@@ -1,0 +1,116 @@
+"""A causal language model as the training loop's network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+from torch.nn.functional import cross_entropy, one_hot
+
+from inscope.errors import InscopeError
+from inscope.model.tokenizer import Tokenizer, Tokens
+from inscope.research.generative.decoder import Decoder, Script
+from inscope.research.generative.search import Drafts
+from inscope.research.generative.wording import CUE, spelled
+from inscope.research.recipes.generative import Generative
+from inscope.training.torch.backbone import LOADING_ERRORS, quiet
+from inscope.training.torch.heads import Outputs
+from inscope.training.torch.network import Network
+
+Lesson = tuple[Tokens, int]  # a message and its intent
+
+
+class Pupil(Network):
+    def __init__(self, recipe: Generative, intents: Sequence[str]) -> None:
+        super().__init__(recipe.model_copy(update={"head": "last-layer"}), len(intents))
+        backbone = self.backbone
+        try:
+            with quiet():
+                model, tokenizer = _around(backbone.model, recipe.encoder)
+                self._check_decodes(model)
+        except (*LOADING_ERRORS, AssertionError, AttributeError, RuntimeError, TypeError) as error:
+            raise InscopeError(
+                f"{recipe.encoder!r} is not a causal language model with a key-value cache, so it cannot write "
+                "labels. Choose one, such as openai-community/gpt2."
+            ) from error
+        model.get_output_embeddings().requires_grad_(recipe.freeze == "nothing")
+        backbone.language_model = model  # there, its output layer is trained as pretrained weights are
+
+        self._script = script = _script(recipe, tokenizer, intents, model.config)
+        longest = max(map(len, script.answers))
+        positions = getattr(model.config, "max_position_embeddings", None)
+        if positions and (room := positions - len(script.cue) - longest) < recipe.max_tokens:
+            if room < 1:
+                raise InscopeError(f"A label of {longest} tokens leaves no room for the message. Shorten it.")
+            backbone.tokenizer = Tokenizer.cutting_at(room, backbone.tokenizer.spec)
+
+    def decoder(self) -> Decoder:
+        return Decoder(self.backbone.language_model, self.backbone.tokenizer, self._script)
+
+    def lesson(self, tokens: Tokens, intent: int) -> Lesson:
+        return tokens, intent
+
+    def forward(self, lessons: Sequence[Any]) -> Outputs:
+        """The logits hold the log-likelihood of each lesson's own label, and 0 for those not worked out."""
+        prompts = [self._script.prompt(self.backbone.tokenizer, message) for message, _ in lessons]
+        answers = [self._script.answers[intent] for _, intent in lessons]
+        texts = [prompt + answer[:-1] for prompt, answer in zip(prompts, answers, strict=True)]
+        states = self._run(self.backbone, texts)
+
+        # The output layer is a third or more of GPT-2, so it runs only where a label's token comes next.
+        targets = [
+            (row, place, token)
+            for row, answer in enumerate(answers)
+            for place, token in enumerate(answer, start=len(prompts[row]) - 1)
+        ]
+        rows, places, tokens = torch.tensor(targets, device=states.tokens.device).unbind(dim=1)
+        model: Any = self.backbone.language_model
+        logits = model.get_output_embeddings()(states.tokens[rows, places])
+        surprises = cross_entropy(logits, tokens, reduction="none")
+        likelihoods = -surprises.new_zeros(len(lessons)).index_add(0, rows, surprises)
+        own = one_hot(rows.new_tensor([intent for _, intent in lessons]), len(self._script.answers))
+        return Outputs((states.layers[:, -1],), logits=own * likelihoods[:, None])
+
+    def infer(self, texts: Sequence[str]) -> Outputs:
+        features = self.decoder().encode(texts)
+        return Outputs((torch.as_tensor(features.embeddings),), logits=torch.as_tensor(features.logits))
+
+    @torch.no_grad()
+    def _check_decodes(self, model: Any) -> None:
+        """Reading a token at a time must give the states that training gets from the whole text."""
+        [[*prompt, last]] = self.backbone.tokenizer(["does it read from left to right"])
+        drafts = Drafts(model, [prompt])
+        before = drafts.states
+        drafts.extend([0], [last])
+        whole = self.backbone(torch.tensor([[*prompt, last]])).tokens[0, -2:]
+        torch.testing.assert_close(torch.cat([before, drafts.states]), whole, rtol=1e-3, atol=1e-3)
+
+
+def _around(base: Any, name: str) -> tuple[Any, Any]:
+    """The language model whose blocks are those already loaded, and its tokenizer."""
+    options = {"local_files_only": True, "trust_remote_code": False}
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32", **options)
+    setattr(model, model.base_model_prefix, base)
+    model.tie_weights()
+    return model, transformers.AutoTokenizer.from_pretrained(name, **options)
+
+
+def _script(recipe: Generative, tokenizer: Any, intents: Sequence[str], config: Any) -> Script:
+    end = tokenizer.eos_token_id if tokenizer.eos_token_id is not None else config.eos_token_id
+    if not isinstance(end, int) or end >= len(tokenizer):
+        raise InscopeError(f"{recipe.encoder!r} has no end-of-text token to close a label. Choose another.")
+    cue = tokenizer.encode(CUE, add_special_tokens=False)
+    owners: dict[tuple[int, ...], str] = {}
+    for intent, label in zip(intents, spelled(intents), strict=True):
+        tokens = tuple(tokenizer.encode(f"{CUE} {label}", add_special_tokens=False)[len(cue) :])
+        if end in tokens or not tokenizer.decode(tokens, skip_special_tokens=True).strip():
+            fault = f"cannot spell the label {intent!r}"
+        elif owners.setdefault(tokens, intent) != intent:
+            fault = f"spells the labels {owners[tokens]!r} and {intent!r} alike"
+        else:
+            continue
+        raise InscopeError(
+            f"{recipe.encoder!r} {fault}. Rename it, or choose a model that spells any text, such as GPT-2."
+        )
+    answers = [[*tokens, end] for tokens in owners]
+    return Script(cue=cue, answers=answers, decoding=recipe.decoding, beams=recipe.beams)

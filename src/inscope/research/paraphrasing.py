@@ -1,0 +1,42 @@
+"""Filling a paraphrase file by back-translation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from inscope.blocks import reported_blocks
+from inscope.data import text_key
+from inscope.data.writers import csv_rows
+from inscope.errors import InscopeError
+from inscope.progress import Progress
+from inscope.training.paraphrases import read_paraphrases
+from inscope.training.pipeline import require_tuning
+
+HEADER = "text,paraphrase\n"
+TEXTS_AT_ONCE = 16
+
+
+def add_paraphrases(
+    texts: Sequence[str], path: Path, there: str, back: str, seed: int, progress: Progress
+) -> int:
+    """Append a paraphrase of each text that the file lacks, and count them. A stopped run loses one batch."""
+    earlier = path.read_bytes() if path.exists() else b""
+    known = read_paraphrases(path) if earlier else {}
+    wanted = {text_key(text): text for text in texts if text_key(text) not in known}
+    missing = sorted(wanted.values(), key=lambda text: (len(text), text))  # like lengths pad least
+    if not missing:
+        return 0
+    if earlier and not earlier.startswith(HEADER.encode()):
+        raise InscopeError(
+            f"{path} was not written by this command, so it cannot be added to. Choose a new file."
+        )
+    require_tuning()
+    from inscope.research.translation import BackTranslator
+
+    translate = BackTranslator(there, back)
+    opening = "" if earlier.endswith(b"\n") else "\n" if earlier else HEADER
+    for batch in reported_blocks(missing, TEXTS_AT_ONCE, "Translating", progress):
+        rows = csv_rows(zip(batch, translate(batch, seed), strict=True))
+        with path.open("a", encoding="utf-8", newline="") as file:
+            file.write(opening + rows)
+        opening = ""
+    return len(missing)

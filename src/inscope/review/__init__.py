@@ -1,1 +1,0 @@
-"""Judging a model and its data."""

@@ -1,1 +1,0 @@
-"""The shipped model: everything that runs in production, on ONNX Runtime and NumPy."""

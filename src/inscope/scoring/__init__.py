@@ -1,0 +1,1 @@
+"""Features, the scorers that read them, and calibration. NumPy only."""

@@ -1,0 +1,139 @@
+"""From a false-rejection budget to a threshold, and from intents' scores to confidences and questions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from inscope.errors import InscopeError, counted, warn
+from inscope.scoring.features import Floats, Ints, log_softmax
+
+Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
+
+ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
+CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scores: Floats  # of in-scope messages that the model had not seen; −inf where it named no intent
+    margins: Floats  # of the same messages: how far the right intent's score lay below the best one's
+    source: Source
+    false_reject: float
+    temperature: float
+    coverage: float = 0  # of accepted genuine messages, by their "did you mean" sets; 0 never asks
+    stale: bool = False  # whether the model has since changed in a way that voids the bound
+
+    @property
+    def unnamed(self) -> int:
+        """The rows that no threshold lets in. They are the first to spend the budget."""
+        return int(np.isneginf(self.scores).sum())
+
+    @property
+    def rank(self) -> int:
+        return max(threshold_rank(len(self.scores), self.false_reject), self.unnamed + 1)
+
+    @cached_property
+    def threshold(self) -> float:
+        """The split-conformal quantile. A score at or above it is in scope."""
+        return float(np.sort(self.scores)[self.rank - 1]) if self.rank <= len(self.scores) else CERTAIN
+
+    @cached_property
+    def margin(self) -> float | None:
+        """An intent is plausible within this of the best score: the split-conformal quantile of the margins.
+
+        Only accepted rows count, since a rejected message is never asked about.
+        """
+        if not self.coverage or self.unnamed == len(self.scores):
+            return None
+        margins = np.sort(self.margins[self.scores >= self.threshold])
+        rank = math.ceil(self.coverage * (len(margins) + 1) - ROUNDING)
+        return float(margins[min(max(1, rank), len(margins)) - 1])
+
+    @property
+    def bound(self) -> float | None:
+        """The most that is falsely rejected, on average, of traffic like the calibration rows."""
+        return None if self.stale or self.source == "stand-ins" else self.rank / (len(self.scores) + 1)
+
+    def warn_if_unbounded(self) -> None:
+        if self.stale:
+            warn(
+                "The model has changed since its calibration rows were scored, so the false-rejection budget may "
+                "not hold. Calibrate it on labelled messages."
+            )
+        elif self.bound is None:
+            warn(
+                "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
+                "copies of the examples. Add examples, or calibrate on labelled messages."
+            )
+        elif self.unnamed >= threshold_rank(len(self.scores), self.false_reject):
+            warn(
+                f"The model wrote no label for {self.unnamed:,} of {counted(len(self.scores), 'calibration row')}, "
+                f"so up to {self.bound:.1%} of genuine messages may be rejected, whatever the budget. "
+                "Train it for longer, or constrain its decoding."
+            )
+        elif len(self.scores) < (needed := rows_needed(self.false_reject)):
+            warn(
+                f"A {100 * self.false_reject:g}% false-rejection budget needs {needed:,} calibration rows. With "
+                f"{counted(len(self.scores), 'row')}, up to {self.bound:.1%} of genuine messages may be rejected. "
+                "Add examples, or calibrate on more labelled messages."
+            )
+        accepted = int(np.sum(self.scores >= self.threshold))
+        if self.coverage and accepted < (needed := rows_needed(1 - self.coverage)):
+            warn(
+                f"{100 * self.coverage:g}% coverage needs {needed:,} accepted calibration rows. With {accepted:,}, "
+                f"expect {accepted / (accepted + 1):.1%}. Calibrate on more labelled messages."
+            )
+
+
+def threshold_rank(rows: int, false_reject: float) -> int:
+    """With the k-th lowest of n scores as threshold, a new one falls below with chance ≤ k / (n + 1)."""
+    return min(max(1, math.floor(false_reject * (rows + 1) + ROUNDING)), rows)
+
+
+def threshold_for(scores: Floats, false_reject: float) -> float:
+    """The threshold that genuine messages with these scores would set."""
+    return float(np.sort(scores)[threshold_rank(len(scores), false_reject) - 1])
+
+
+def rows_needed(false_reject: float, at_least: int = 0) -> int:
+    """The fewest calibration rows whose bound k / (n + 1) meets the budget: for 5%, 19, 39, 59 and so on.
+
+    Any count in between leaves part of the budget unspent, and so lets in more than it has to.
+    """
+    rank = math.ceil(false_reject * (at_least + 1) - ROUNDING)
+    return math.ceil(max(1, rank) / false_reject - ROUNDING) - 1
+
+
+def check_budget(false_reject: float) -> None:
+    if not 0 < false_reject < 1:
+        raise InscopeError(
+            f"The false-rejection budget must lie between 0 and 1, not {false_reject}. For 5%, give 0.05."
+        )
+
+
+def check_coverage(coverage: float) -> None:
+    if not 0 <= coverage < 1:
+        raise InscopeError(
+            f"The coverage must be at least 0 and below 1, not {coverage}. For 98%, give 0.98; never to ask, 0."
+        )
+
+
+def fit_temperature(intent_scores: Floats, labels: Ints) -> float:
+    """The T under which softmax(scores / T), on (rows, intents), gives the labels the most likelihood.
+
+    One imagined row that the runner-up wins keeps T from vanishing where every row is right.
+    """
+    spread = float(np.ptp(intent_scores, axis=1).mean())
+    if spread == 0:
+        return 1.0
+    rows = np.arange(len(labels))
+    runners_up = np.argsort(intent_scores, axis=1)[:, -2]
+
+    def likelihood(temperature: float) -> float:
+        log_confidences = log_softmax(intent_scores / temperature)
+        return log_confidences[rows, labels].sum() + log_confidences[rows, runners_up].mean()
+
+    return max((spread * np.geomspace(0.003, 3, 100)).tolist(), key=likelihood)

@@ -1,0 +1,50 @@
+"""What a scorer is."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from inscope.errors import InscopeError
+from inscope.scoring.bank import Matches
+from inscope.scoring.features import UNNAMED, Features, Floats, Ints
+
+Fitted = Mapping[str, Floats]
+"""What a scorer learned from the examples. It is saved with the model."""
+
+
+class Scores(NamedTuple):
+    in_scope: Floats  # (texts,): higher is more in scope; the threshold applies to this
+    intents: Floats  # (texts, intents): the highest names the intent
+
+    @property
+    def named(self) -> np.ndarray:
+        """(texts,): whether any intent is named. Only a model that writes freely can fail to."""
+        return (self.intents != UNNAMED).any(axis=1)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Two functions on the one field of Features that it `reads`."""
+
+    judge: Callable[[Floats, Matches, Fitted], Scores]
+    learn: Callable[[Floats, Ints], Fitted] | None = None
+    reads: str = "embeddings"
+    # Whether no score can fall when in-scope examples are added. Only then may calibration rows join them.
+    monotone: bool = False
+    own_threshold: float | None = None  # where its paper has a rule, which benchmarks follow
+
+    def fit(self, features: Features, labels: Ints) -> Fitted:
+        """On the in-scope examples."""
+        return self.learn(getattr(features, self.reads), labels) if self.learn else {}
+
+    def score(self, features: Features, matches: Matches, fitted: Fitted) -> Scores:
+        return self.judge(getattr(features, self.reads), matches, fitted)
+
+    def check(self, name: str, fields: Collection[str]) -> None:
+        if self.reads not in fields:
+            raise InscopeError(
+                f"The scorer {name!r} reads {self.reads}, and a model of this recipe gives only "
+                f"{', '.join(fields)}. Set another scorer or head."
+            )

@@ -1,0 +1,1 @@
+"""Tuning an encoder with torch, and exporting it. Needs the `train` extra."""

@@ -1,0 +1,86 @@
+"""Views: the altered copies of a text that training sees."""
+
+import random
+import string
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from inscope.data.dataset import Example, as_words
+from inscope.errors import look_up
+from inscope.model.spelling import WORD
+from inscope.model.tokenizer import Tokenizer, Tokens
+
+SPAN = 5
+SHORTEST_MASKED = 30
+CUTOFF = 0.15
+
+
+def names_as_examples(examples: Iterable[Example]) -> list[Example]:
+    """Each intent's name in words, unless it is a bare number."""
+    intents = sorted({example.intent for example in examples if any(map(str.isalpha, example.intent))})
+    return [Example(as_words(intent), intent) for intent in intents]
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """Draws views. A view such as `paraphrase+span-mask?` applies each step in turn; `?` is half the time.
+
+    Steps on the text come before steps on its tokens. Dropout is no step: it makes any two views differ.
+    """
+
+    tokenizer: Tokenizer
+    mask_token: str
+    paraphrases: Mapping[str, str]
+    rng: random.Random
+
+    def __call__(self, view: str, text: str) -> Tokens:
+        steps = [step.rstrip("?") for step in view.split("+") if step[-1:] != "?" or self.rng.random() < 0.5]
+        for step in steps:
+            look_up({**ON_TEXT, **ON_TOKENS}, step, "augmentation")
+            text = ON_TEXT.get(step, Augmenter.original)(self, text)
+        opening, body, closing = self.tokenizer.unframe(self.tokenizer([text])[0])
+        for step in filter(ON_TOKENS.__contains__, steps):
+            body = ON_TOKENS[step](self, body)
+        return opening + body + closing
+
+    def original(self, text: str) -> str:
+        return text
+
+    def span_mask(self, text: str) -> str:
+        """Five characters become one mask token. A short text has too little to spare."""
+        if len(text) < SHORTEST_MASKED:
+            return text
+        start = self.rng.randrange(len(text) - SPAN + 1)
+        return f"{text[:start]} {self.mask_token} {text[start + SPAN :]}"
+
+    def typo(self, text: str) -> str:
+        """A letter is dropped, swapped, doubled or changed. Long words, which say the most, get the most."""
+        if not (words := list(WORD.finditer(text))):
+            return text
+        [word] = self.rng.choices(words, [len(word[0]) ** 2 for word in words])
+        place = self.rng.randrange(word.start(), word.end() - 1)
+        one, two = text[place], text[place + 1]
+        slips = [one, two, two + one, one + two + two, one + self.rng.choice(string.ascii_lowercase)]
+        return text[:place] + self.rng.choice(slips) + text[place + 2 :]
+
+    def paraphrase(self, text: str) -> str:
+        return self.paraphrases.get(text, text)
+
+    def token_cutoff(self, tokens: Tokens) -> Tokens:
+        cut = set(self.rng.sample(range(len(tokens)), round(CUTOFF * len(tokens))))
+        return [token for place, token in enumerate(tokens) if place not in cut]
+
+    def shuffle(self, tokens: Tokens) -> Tokens:
+        return self.rng.sample(tokens, len(tokens))
+
+
+ON_TEXT: dict[str, Callable[[Augmenter, str], str]] = {
+    "original": Augmenter.original,
+    "span-mask": Augmenter.span_mask,
+    "typo": Augmenter.typo,
+    "paraphrase": Augmenter.paraphrase,
+}
+ON_TOKENS: dict[str, Callable[[Augmenter, Tokens], Tokens]] = {
+    "token-cutoff": Augmenter.token_cutoff,
+    "shuffle": Augmenter.shuffle,
+}

@@ -1,0 +1,78 @@
+"""A trained network → one ONNX graph, with pooling and head inside."""
+
+import io
+import warnings
+from collections.abc import Collection
+from copy import deepcopy
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from inscope.errors import InscopeError
+from inscope.model.encoder import OnnxEncoder
+from inscope.training.torch.network import Network
+
+OPSET = 17
+MOST_BYTES = 2**31  # of one protobuf message
+KNOWN_TO_EXPORT = {"albert", "bert", "distilbert", "gpt2", "megatron-bert", "mpnet", "roberta"}
+TRACED = ["an example to trace"] * 2
+CHECKED = ["hi", "a longer text than the one that was traced to see that no length was built in"] * 3
+
+
+class _Shipped(nn.Module):
+    def __init__(self, network: Network, fields: list[str]) -> None:
+        super().__init__()
+        self.backbone, self.head = network.backbone, network.head
+        self.fields = fields
+
+    def forward(self, input_ids: Tensor) -> tuple[Tensor, ...]:
+        features = self.head(self.backbone(input_ids)).features()
+        return tuple(features[field].clone() for field in self.fields)  # two fields may be one tensor
+
+
+@torch.no_grad()
+def export(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
+    """A graph that gives those of the wanted fields of Features that the network has, checked against it."""
+    if sum(weights.nbytes for weights in network.parameters()) >= MOST_BYTES:
+        raise InscopeError("This encoder is past ONNX's limit of 2 GB. Choose a smaller one.")
+    tokenizer = network.backbone.tokenizer
+    expected = network(tokenizer(CHECKED)).features()
+    fields = [field for field in expected if field in wanted]
+    try:
+        graph = _trace(network, fields)
+    except RuntimeError as error:
+        raise InscopeError(
+            f"This encoder does not export to ONNX: {error!s:.200}. Choose another."
+        ) from error
+    exported = OnnxEncoder(graph, tokenizer)(tokenizer(CHECKED)).arrays()
+    if not all(
+        np.allclose(exported[field], expected[field].numpy(), rtol=1e-3, atol=1e-3) for field in fields
+    ):
+        raise InscopeError("This encoder answers differently once exported to ONNX. Choose another one.")
+    return onnx.load_from_string(graph)
+
+
+def rehearse(network: Network) -> None:
+    """Find out before training, not after, that an unfamiliar architecture will not export."""
+    if network.backbone.model.config.model_type not in KNOWN_TO_EXPORT:
+        export(deepcopy(network).cpu(), ["embeddings"])
+
+
+def _trace(network: Network, fields: list[str]) -> bytes:
+    graph = io.BytesIO()
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # the tracer's guesses; the check in `export` is the answer
+        torch.onnx.export(
+            _Shipped(network, fields).eval(),
+            (torch.tensor(network.backbone.tokenizer(TRACED)),),
+            graph,  # type: ignore[arg-type]
+            input_names=["input_ids"],
+            output_names=fields,
+            dynamic_axes={"input_ids": {0: "texts", 1: "tokens"}} | {field: {0: "texts"} for field in fields},
+            opset_version=OPSET,
+            dynamo=False,  # the dynamo exporter takes six times as long, and needs another package
+        )
+    return graph.getvalue()

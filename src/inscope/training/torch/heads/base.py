@@ -1,0 +1,45 @@
+"""What a head gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from inscope.training.torch.backbone import Backbone, States
+
+
+class Outputs(NamedTuple):
+    """Each tensor's first axis runs over the texts: those of the first view, then those of the next."""
+
+    spaces: tuple[Tensor, ...]  # the representations that the bank compares, with equal weight
+    layers: Tensor | None = None  # (texts, layers, encoder width)
+    chunks: Tensor | None = None  # (texts, layers, chunk width)
+    logits: Tensor | None = None  # (texts, intents)
+    classifier_input: Tensor | None = None
+    # Given a loss, the embeddings again after each token vector has taken a step of this length up its slope.
+    adversarial: Callable[[Tensor, float], Tensor] | None = None
+
+    @property
+    def embeddings(self) -> Tensor:
+        if len(self.spaces) == 1:
+            return self.spaces[0]
+        return torch.cat([normalize(space, dim=-1) for space in self.spaces], dim=-1)
+
+    def features(self) -> dict[str, Tensor]:
+        """The fields of Features that this head has."""
+        fields = {
+            name: getattr(self, name) for name in ("embeddings", "layers", "logits", "classifier_input")
+        }
+        return {name: tensor for name, tensor in fields.items() if tensor is not None}
+
+
+class Head(nn.Module):
+    """The plainest head: the mean of the last layer's token vectors."""
+
+    def __init__(self, backbone: Backbone, intents: int) -> None:
+        super().__init__()
+
+    def forward(self, states: States) -> Outputs:
+        return Outputs((states.layers[:, -1],), states.layers)

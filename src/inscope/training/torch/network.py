@@ -1,0 +1,42 @@
+"""Backbone and head together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from inscope.blocks import blocks
+from inscope.errors import look_up
+from inscope.model.tokenizer import Tokens
+from inscope.research.recipes import Recipe
+from inscope.training.torch.backbone import Backbone
+from inscope.training.torch.heads import HEADS, Outputs
+from inscope.training.torch.packing import fastest_exact
+
+TEXTS_AT_ONCE = 128
+
+
+class Network(nn.Module):
+    def __init__(self, recipe: Recipe, intents: int) -> None:
+        super().__init__()
+        head = look_up(HEADS, recipe.head, "head")
+        self.backbone = Backbone(recipe)
+        self.head = head(self.backbone, intents)
+        self._run = fastest_exact(self.backbone)
+
+    def lesson(self, tokens: Tokens, intent: int) -> Any:
+        """What `forward` takes in training for a text of this intent. An encoder is not shown the answer."""
+        return tokens
+
+    def forward(self, sequences: Sequence[Tokens]) -> Outputs:
+        return self.head(self._run(self.backbone, sequences))
+
+    @torch.no_grad()
+    def infer(self, texts: Sequence[str]) -> Outputs:
+        """The spaces and logits of any number of texts."""
+        parts = [self(block) for block in blocks(self.backbone.tokenizer(texts), TEXTS_AT_ONCE)]
+        spaces = tuple(map(torch.cat, zip(*(part.spaces for part in parts), strict=True)))
+        return Outputs(
+            spaces, logits=None if parts[0].logits is None else torch.cat([p.logits for p in parts])
+        )

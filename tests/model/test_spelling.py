@@ -1,0 +1,63 @@
+"""Typos are mended towards the examples' words, and real words are left alone."""
+
+import itertools
+from zlib import crc32
+
+import pytest
+import tiny
+
+import inscope
+from inscope.model.spelling import Speller
+
+EXAMPLES = ["Reactivate my account", "when is my refund due", "refund the amount", "refund it", "a refill"]
+VOCABULARY = {"mount"}
+
+
+def mend(text):
+    return Speller().knowing(EXAMPLES).mend(text, VOCABULARY.__contains__)
+
+
+@pytest.mark.parametrize("typo", ["acount", "ccount", "accoun", "acconut", "accountt", "accojnt", "accoiunt"])
+def test_each_kind_of_slip_is_mended(typo):
+    assert mend(f"My {typo}, please!") == "My account, please!"
+
+
+@pytest.mark.parametrize(
+    "text", ["deactivate", "whey", "mount", "REFUND", "teh", "acount7", "acountü", "zebra"]
+)
+def test_other_words_stay(text):
+    assert mend(text) == text
+
+
+def test_the_commoner_word_wins():
+    texts = ["billing", "filling", "filling"]
+    assert Speller().knowing(texts).mend("illing", VOCABULARY.__contains__) == "filling"
+    assert Speller().knowing([*texts, "billing billing"]).mend("illing", VOCABULARY.__contains__) == "billing"
+
+
+def test_a_saved_model_mends_typos_without_holding_a_word(model, tmp_path):
+    model.save(tmp_path, texts=False)
+    mistyped, meant = inscope.load(tmp_path).predict_many(["show me the wether", "show me the weather"])
+    assert (mistyped.text, mistyped.score) == ("show me the wether", meant.score)
+    assert b"weather" not in next(tmp_path.glob("words.*")).read_bytes()
+
+
+def test_held_out_rows_lend_no_words(encoder):
+    """Or they would be mended better than new messages are, and the threshold would be too high."""
+    rare = ["zq" + "".join(letters) for letters in itertools.product("abcdefghij", repeat=2)]
+    rows = [(f"{text} {word}", intent) for (text, intent), word in zip(tiny.TRAIN, rare, strict=False)]
+    model = tiny.train(encoder, rows, settings={"max_steps": 1})
+    known = [word for word in rare if crc32(word.encode()) in model._parts.encoder.tokenizer.speller.ranks]
+    assert len(known) == len(rows) - model.summary()["calibration_rows"] < len(rows)
+
+
+def test_an_out_of_scope_example_is_not_mended_into_an_intents(encoder):
+    model = tiny.train(encoder, [*tiny.TRAIN, ("show me the wether", "out_of_scope")])
+    assert model.predict("show me the wether").reason == "out_of_scope_example"
+
+
+def test_an_added_intent_brings_its_words(model, tmp_path):
+    assert model.add(["show me the wether"], ["sheep"]).recalibrate
+    model.save(tmp_path)
+    answers = inscope.load(tmp_path).predict_many(["show me the wether", "show me the weather"])
+    assert [answer.intent for answer in answers] == ["sheep", "weather"]
