@@ -7,16 +7,17 @@ The models are those of `saved_model.py --keep`. Each size is calibrated as `ins
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 import inscope
-from inscope.evaluation.metrics import OUTSIDE
+from inscope.evaluation.evaluation import true_labels
 from inscope.research.bench import scenarios
 from inscope.research.bench.measuring import Scored
-from inscope.research.recipes import Recipe
-from inscope.training import pipeline as building
+from inscope.training.indexing import build_index, calibrate_index
+from inscope.training.job import Job
+from inscope.training.recipe import Recipe
+from inscope.training.split import split_rows
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scenario")
@@ -26,15 +27,18 @@ parser.add_argument("--data-dir", type=Path)
 options = parser.parse_args()
 splits = scenarios.load(options.scenario, options.data_dir)
 for folder in options.models:
-    parts = inscope.load(folder)._parts
-    recipe, budget = Recipe(**parts.origin.settings), parts.calibration.false_reject
-    rows = building.split(recipe, splits.train, None, budget, parts.origin.seed)
-    known = parts.encoder.encode([row.text for row in (*rows.kept, *rows.unseen)])
-    test = parts.encoder.encode(splits.test.texts)
-    intents = parts.index.intents
-    truth = np.array([OUTSIDE if row.out_of_scope else intents.index(row.intent) for row in splits.test])
+    state = inscope.load(folder)._state
+    origin, budget = state.origin, state.calibration.false_reject
+    job = Job(origin.recipe, Recipe(**origin.settings), origin.seed, budget)
+    split = split_rows(job, splits.train, None)
+    features, held, test = (
+        state.encoder.encode([row.text for row in rows])
+        for rows in (split.train, split.calibration, splits.test)
+    )
+    truth = true_labels(splits.test, state.index.intents)
     for vectors in options.vectors:
-        index, calibration = building.fit(recipe.scorer, rows, known, budget, vectors)
+        sized = replace(job, recipe=job.recipe.with_settings({"bank_vectors": vectors}))
+        index, calibration = calibrate_index(sized, build_index(sized, split.train, features), split, held)
         scores = index.score(test)
         figures = Scored(
             truth, scores.intents.argmax(axis=1), scores.in_scope, calibration.threshold

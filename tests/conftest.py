@@ -78,6 +78,13 @@ def environment():
 
 
 @pytest.fixture
+def host(monkeypatch):
+    import hosting
+
+    yield from hosting.serve(monkeypatch)
+
+
+@pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process."""
 
@@ -97,6 +104,6 @@ def browser():
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
-        pytest.skip("Chromium is not on PATH")
+        pytest.skip("install Chromium, and put it on PATH, to run the browser tests")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

@@ -11,10 +11,10 @@ import torch
 from accelerate import Accelerator
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from inscope._utils import silent
 from inscope.cli import main
 from inscope.data import Example
-from inscope.progress import silent
-from inscope.research.generative.network import Pupil
+from inscope.research.generative.network import DecoderNetwork
 from inscope.research.recipes import resolve
 from inscope.training.torch import checkpoints
 from inscope.training.torch.loop import exportable_network, tune
@@ -27,7 +27,7 @@ SETTINGS = tiny.SETTINGS | {"batch_size": 17, "max_steps": 2, "max_gradient_norm
 
 def tuned(name, encoder, progress=silent, checkpoint=None, **settings):
     recipe = resolve(name, False, SETTINGS | {"encoder": str(encoder), **settings})
-    make_network = Pupil if name == "generative" else exportable_network
+    make_network = DecoderNetwork if name == "generative" else exportable_network
     return tune(recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, (), checkpoint, make_network)
 
 

@@ -22,7 +22,7 @@ class Counted(inscope.ray._Predict):
         tempfile.mkstemp(prefix=f"loaded-{os.getpid()}-", dir=folder)
 
 
-inscope.ray._Predict, inscope.ray.TEXTS_AT_ONCE = Counted, 4
+inscope.ray._Predict, inscope.ray.BLOCK_SIZE = Counted, 4
 assert ray.util.get_node_ip_address() == "127.0.0.1"
 ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100_000_000)
 try:

@@ -20,7 +20,9 @@ def fields(value, path=""):
     if isinstance(value, list):
         return {field for item in value for field in fields(item, path)}
     if isinstance(value, dict):
-        return {field for key, item in value.items() for field in {path + key, *fields(item, f"{path}{key}.")}}
+        return {
+            field for key, item in value.items() for field in {path + key, *fields(item, f"{path}{key}.")}
+        }
     return set()
 
 
@@ -41,7 +43,17 @@ def printed_fields(cli, bag, folder):
         ["convert", data, "-o", folder / "data.jsonl"],
         ["add", model, traffic],
         ["remove", model, "jobs"],
-        ["bench", "run", data, "--out", folder / "results", *recipe[:2], *recipe[4:], "--set", f"encoder={bag}"],
+        [
+            "bench",
+            "run",
+            data,
+            "--out",
+            folder / "results",
+            *recipe[:2],
+            *recipe[4:],
+            "--set",
+            f"encoder={bag}",
+        ],
     ]
     return {command[0]: sorted(fields(json.loads(cli(*command, "--json").out))) for command in commands}
 

@@ -1,4 +1,4 @@
-from inscope.blocks import blocks, reported_blocks
+from inscope._utils import blocks, reported_blocks
 
 
 def test_blocks_keep_every_item_in_order_and_read_no_further_than_they_must():

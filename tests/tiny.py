@@ -25,6 +25,7 @@ def rows(openings):
 TRAIN, TRAFFIC = rows(OPENINGS), rows(UNSEEN_OPENINGS)
 STRANGERS = ["zebra juggling quiz", "xylophone vortex", "9 8 7 6 5", "qqq www eee"]
 SETTINGS = {"min_steps": 40, "epochs": 1, "batch_size": 16, "learning_rate": 2e-3}
+DECODER_SETTINGS = SETTINGS | {"min_steps": 60, "learning_rate": 1e-2, "freeze": "nothing"}
 
 
 def write_csv(path, rows):
@@ -79,6 +80,37 @@ def make_decoder(folder, architecture="gpt2", **config):
     torch.manual_seed(0)
     settings = transformers.AutoConfig.for_model(architecture, **shape | ends | config)
     transformers.AutoModelForCausalLM.from_config(settings).save_pretrained(folder)
+    return folder
+
+
+def chained(decoder, **settings):
+    """The settings of a chained recipe's generator."""
+    settings = DECODER_SETTINGS | {"encoder": str(decoder)} | settings
+    return {f"generator.{name}": value for name, value in settings.items()}
+
+
+def publish(encoder, folder):
+    """The encoder, tuned on the toy bot, as a folder with an ONNX file that an untuned recipe can use."""
+    import torch
+
+    from inscope.data import Example
+    from inscope.research.recipes import resolve
+    from inscope.training.torch.loop import tune
+
+    recipe = resolve("default", False, SETTINGS | {"encoder": str(encoder)})
+    backbone = tune(recipe, [Example(*row) for row in TRAIN], 0, lambda *_: None).backbone
+    backbone.forward = lambda input_ids: backbone.token_states(input_ids)[-1]
+    (folder / "onnx").mkdir(parents=True)
+    (folder / "tokenizer.json").write_text(backbone.tokenizer.spec)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            backbone,
+            (torch.tensor(backbone.tokenizer(["my savings"] * 2)),),
+            folder / "onnx/model.onnx",
+            input_names=["input_ids"],
+            dynamic_axes={"input_ids": {0: "texts", 1: "tokens"}},
+            dynamo=False,
+        )
     return folder
 
 

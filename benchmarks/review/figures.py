@@ -1,4 +1,4 @@
-"""The figures of docs/improving.md, but for the walk-through and discovery at scale.
+"""The figures of docs/results.md, but for the walk-through and discovery at scale.
 
     python benchmarks/review/figures.py estimate|flips|asking|discovery|adding [--data-dir DIR] [--models DIR]
 

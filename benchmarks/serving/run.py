@@ -1,4 +1,4 @@
-"""`inscope serve` against SetFit behind FastAPI, then a long run with reloads. docs/serving.md has the results."""
+"""`inscope serve` against SetFit behind FastAPI, then a long run with reloads. docs/results.md has the results."""
 
 import argparse
 import csv

@@ -2,7 +2,7 @@
 
     python examples/rasa/check.py PATH/TO/bin/rasa [--record tests/server/rasa_exchanges.jsonl]
 
-docs/rasa.md says how to install Rasa. Everything runs on loopback, with Rasa's telemetry off.
+docs/integrations.md says how to install Rasa. Everything runs on loopback, with Rasa's telemetry off.
 """
 
 import argparse

@@ -1,32 +1,40 @@
 """train, load, evaluate, audit and discover: the Python interface, which the command line calls too."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 # ONNX Runtime reports to Microsoft unless this is set before it starts, and `import inscope` comes here first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-from inscope.data import Data, Dataset, Example, as_dataset, read_texts, text_key
+from inscope._utils import Progress, silent
+from inscope.data import Data, Dataset, Example, as_dataset, read_texts
 from inscope.data.checks import warn_about
-from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
-from inscope.errors import InscopeError, warn
+from inscope.errors import InscopeError
 from inscope.evaluation.audit import Audit, audit_of
 from inscope.evaluation.discovery import Discovery, discovery_of
-from inscope.evaluation.evaluation import Evaluation, evaluation_of
+from inscope.evaluation.evaluation import Evaluation, evaluate_model
 from inscope.evaluation.folds import Folds
-from inscope.model import hub
-from inscope.model import storage as saved
+from inscope.model import hub, storage
 from inscope.model.classifier import Classifier
-from inscope.model.prediction import Prediction
-from inscope.progress import Progress, silent
-from inscope.research.generative.storage import any_encoder
-from inscope.research.recipes import Recipe, resolve
-from inscope.research.recipes.generative import Hosted
-from inscope.scoring.calibration import check_budget
+from inscope.model.encoder import Encoder, OnnxEncoder
+from inscope.model.folder import edit_lock
+from inscope.scoring.calibration import DEFAULT_BUDGET
 from inscope.scoring.features import Features
+from inscope.training.extra import default_recipe
+from inscope.training.job import Job
+from inscope.training.recipe import Recipe
+from inscope.training.recipes import RECIPES
+from inscope.training.split import Split
 
-MOST_SEED = 2**32 - 1
+if TYPE_CHECKING:
+    from inscope.training.pipeline import Trained
+
+GENERATIVE_FILES = ("decoder.", "chain.", "hosted.")  # how the roles of such a model's files begin
 
 
 def train(
@@ -36,7 +44,7 @@ def train(
     recipe: str | None = None,
     paper: bool = False,
     encoder: str | os.PathLike[str] | None = None,
-    false_reject: float = 0.05,
+    false_reject: float = DEFAULT_BUDGET,
     valid: Data | None = None,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
@@ -54,21 +62,11 @@ def train(
         settings: overrides of the recipe's settings, such as `{"epochs": 5}`.
         progress: called with a stage's name, the units done and the units in all.
     """
-    from inscope.training import (
-        pipeline as building,  # brings in onnx and the Hub client, which predicting has no use for
-    )
-
-    name = building.default_recipe() if recipe is None else recipe
-    method = _method(name, paper, encoder, settings, false_reject, seed)
+    name = default_recipe() if recipe is None else recipe
+    job = Job(name, _recipe(name, paper, encoder, settings), seed, false_reject, progress or silent)
     dataset = as_dataset(data, labels)
     warn_about(dataset)
-
-    validation = None if valid is None else as_dataset(valid)
-    built = building.build(method, dataset, validation, false_reject, seed, progress or silent)
-    origin = saved.Origin(
-        recipe=name, settings=method.model_dump(mode="json"), seed=seed, versions=building.versions(method)
-    )
-    return Classifier(saved.Parts(*built, origin))
+    return Classifier(_train(job, dataset, None if valid is None else as_dataset(valid)).state)
 
 
 def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classifier:
@@ -76,24 +74,28 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classif
 
     A `Path` is always a folder. Batches run on `threads` cores, by default all.
     """
-    return Classifier(saved.load(hub.locate(path), threads, any_encoder))
+    return Classifier(storage.load(hub.locate(path), threads, _open_encoder))
+
+
+@contextmanager
+def editing(path: str | os.PathLike[str]) -> Iterator[Classifier]:
+    """Load a model, and save it back if the block succeeds. Edits of one folder take turns."""
+    if hub.hub_id(path):
+        raise InscopeError(
+            f"No model at {path}: there is no such folder, and a model on the Hub cannot be changed in place. "
+            f'Change a copy, which Python makes with inscope.load("{path}").save("model").'
+        )
+    folder = Path(path)
+    with edit_lock(folder):
+        model = load(folder)
+        yield model
+        model.save(folder)
 
 
 def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = None) -> Evaluation:
     """Measure a model on labelled messages. A label that it does not know counts as out of scope."""
-    dataset = as_dataset(data, labels)
-    return evaluation_of(dataset, predict_unseen(model, dataset), model.intents)
-
-
-def predict_unseen(model: Classifier, dataset: Dataset) -> list[Prediction]:
-    """Answer test rows, with a warning if some were skipped or the model holds some."""
-    warn_briefly(dataset.findings)
-    seen = set(map(text_key, model.texts))
-    if repeated := sum(text_key(text) in seen for text in dataset.texts):
-        warn(
-            f"The model was trained on {repeated:,} of the {len(dataset):,} test rows, which flatters the figures."
-        )
-    return model.predict_many(dataset.texts)
+    evaluation, _ = evaluate_model(model, as_dataset(data, labels))
+    return evaluation
 
 
 def audit(
@@ -102,7 +104,7 @@ def audit(
     *,
     recipe: str = "instant",
     encoder: str | os.PathLike[str] | None = None,
-    false_reject: float = 0.05,
+    false_reject: float = DEFAULT_BUDGET,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
     progress: Progress | None = None,
@@ -111,21 +113,20 @@ def audit(
 
     The arguments are those of `train`. A recipe that tunes its encoder is trained eight times.
     """
-    from inscope.training import pipeline as building
-
-    method = _method(recipe, False, encoder, settings, false_reject, seed)
-    if isinstance(method, Hosted):
+    job = Job(recipe, _recipe(recipe, False, encoder, settings), seed, false_reject, progress or silent)
+    if recipe == "hosted":
         raise InscopeError("An audit would start eight jobs for a hosted model. Choose another recipe.")
-    dataset, report = as_dataset(data, labels), progress or silent
+    dataset = as_dataset(data, labels)
     warn_about(dataset)
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 
     def encode(trained_on: list[Example]) -> Features:
-        return building.trained(method, trained_on, texts, seed, report).encoder.encode(texts, report)
+        model = _train(job, dataset, split=Split(trained_on, [], "valid")).state
+        return model.encoder.encode(texts, job.progress)
 
-    folds = Folds(examples, seed, encode, method.scorer, tunes=bool(method.objectives))
-    return audit_of(dataset, folds, false_reject, report)
+    folds = Folds(examples, seed, encode, job.recipe.scorer, tunes=bool(job.recipe.objectives))
+    return audit_of(dataset, folds, false_reject, job.progress)
 
 
 def discover(
@@ -137,20 +138,32 @@ def discover(
 ) -> Discovery:
     """Cluster the messages that the model rejects. They are texts, or a file: lines, a table, a server's log."""
     texts = read_texts(messages) if isinstance(messages, str | os.PathLike) else messages
-    return discovery_of(model._parts, texts, min_size, progress or silent)
+    return discovery_of(model._state, texts, min_size, progress or silent)
 
 
-def _method(
-    name: str,
-    paper: bool,
-    encoder: str | os.PathLike[str] | None,
-    settings: Mapping[str, object] | None,
-    false_reject: float,
-    seed: int,
+def _recipe(
+    name: str, paper: bool, encoder: str | os.PathLike[str] | None, settings: Mapping[str, object] | None
 ) -> Recipe:
-    """The recipe to follow, once the arguments are known to be sound."""
-    check_budget(false_reject)
-    if not 0 <= seed <= MOST_SEED:
-        raise InscopeError(f"The seed must lie between 0 and {MOST_SEED}, not {seed}.")
     overrides = {**(settings or {}), **({} if encoder is None else {"encoder": os.fspath(encoder)})}
-    return resolve(name, paper, overrides)
+    if paper or name not in RECIPES:
+        return _research().resolve(name, paper, overrides)
+    return RECIPES[name].with_settings(overrides)
+
+
+def _train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> "Trained":
+    from inscope.training import pipeline  # imports onnx and the Hub client, which predicting does not need
+
+    return (pipeline if job.recipe_name in RECIPES else _research()).train(job, dataset, valid, split)
+
+
+def _open_encoder(files: Mapping[str, bytes], threads: int | None) -> Encoder:
+    if any(role.startswith(GENERATIVE_FILES) for role in files):
+        return _research().open_encoder(files, threads)
+    return OnnxEncoder.from_files(files, threads)
+
+
+def _research() -> ModuleType:
+    """Import `research/`, which only a paper's recipe or a generative model needs."""
+    from inscope.research import methods
+
+    return methods

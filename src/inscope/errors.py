@@ -43,6 +43,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def missing_extra(purpose: str, package: str | None, extra: str) -> str:
+    """The message for an optional dependency that is not installed."""
+    return f"{purpose} needs {package}, which is not installed. Run: pip install 'inscope[{extra}]'"
+
+
 def look_up(table: Mapping[str, T], name: str, kind: str) -> T:
     """Return `table[name]`, or fail with the choices."""
     if name not in table:

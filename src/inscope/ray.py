@@ -4,20 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from inscope._packing import Packed, pack, unpack
 from inscope.data.readers.parquet import arrow_block
 from inscope.data.readers.rows import Options
-from inscope.errors import counted, warn
+from inscope.errors import counted, missing_extra, warn
 from inscope.model.classifier import Classifier
-from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.tables.joining import Answered
-from inscope.packing import Packed, pack, unpack
 
 try:
     import ray
 
     from inscope.model.tables.arrow import joined
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}. Run: pip install 'inscope[ray]'", name=error.name) from error
+    raise ModuleNotFoundError(missing_extra("inscope.ray", error.name, "ray"), name=error.name) from error
 
 __all__ = ["predict"]
 
@@ -44,7 +44,7 @@ def predict(
         _Predict,
         fn_constructor_args=(fetch, Options(text_column=text_column, labelled=False), top),
         batch_format="pyarrow",
-        batch_size=TEXTS_AT_ONCE,
+        batch_size=BLOCK_SIZE,
         compute=ray.data.ActorPoolStrategy(size=workers),
         num_cpus=_reserved_by_each(workers or 1),
     )

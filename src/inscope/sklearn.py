@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from inscope._packing import pack, unpack
+from inscope._utils import blocks
 from inscope.api import train
-from inscope.blocks import blocks
 from inscope.data import as_dataset
 from inscope.data.readers.objects import as_texts
 from inscope.errors import InscopeError
-from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.prediction import Prediction
-from inscope.packing import pack, unpack
+from inscope.scoring.calibration import DEFAULT_BUDGET
 
 __all__ = ["InscopeClassifier"]
 
@@ -42,7 +43,7 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         recipe: str | None = None,
         encoder: str | os.PathLike[str] | None = None,
-        false_reject: float = 0.05,
+        false_reject: float = DEFAULT_BUDGET,
         seed: int = 0,
         settings: Mapping[str, object] | None = None,
         reject_label: str | float | None = None,
@@ -108,7 +109,7 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: Any, top: int) -> Iterator[Prediction]:
         check_is_fitted(self)
-        for block in blocks(_texts(X), TEXTS_AT_ONCE):
+        for block in blocks(_texts(X), BLOCK_SIZE):
             yield from self.model_.predict_many(block, top=top)
 
     def __sklearn_tags__(self) -> Any:

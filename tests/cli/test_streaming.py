@@ -33,7 +33,7 @@ def predict(cli, bot_folder, tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setitem(vars(importlib.import_module("inscope.cli.predict")), "TEXTS_AT_ONCE", 50)
+    monkeypatch.setitem(vars(importlib.import_module("inscope.cli.predict")), "BLOCK_SIZE", 50)
     for module in ("texts", "tables", "records"):
         monkeypatch.setattr(f"inscope.data.readers.{module}.HEAD_ROWS", 50)
     monkeypatch.setattr("inscope.model.tables.writers.BLOCKS_IN_A_ROW_GROUP", 2)
@@ -96,6 +96,12 @@ def test_every_column_reaches_every_output(predict, bot, source):
 
 def test_arrow_has_a_column_for_each_field_of_a_prediction():
     assert SCHEMA.names == OURS
+    assert [str(SCHEMA.field(name).type) for name in ("in_scope", "reason", "nearest", "did_you_mean")] == [
+        "bool",
+        "string",
+        "list<item: struct<text: string, intent: string, similarity: double>>",
+        "list<item: string>",
+    ]
 
 
 @pytest.mark.parametrize("source", ["csv", "jsonl", "parquet", "txt"])

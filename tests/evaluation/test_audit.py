@@ -6,10 +6,10 @@ import tiny
 import words
 
 import inscope
+from inscope._utils import silent
 from inscope.data import as_dataset, text_key
 from inscope.data.splits import canonical
 from inscope.evaluation.folds import Folds
-from inscope.progress import silent
 from inscope.scoring.features import Features
 
 pytestmark = pytest.mark.filterwarnings("ignore::inscope.InscopeWarning")

@@ -134,13 +134,15 @@ def test_a_mistyped_folder_and_an_edit_never_ask_the_hub(hub, cli):
 def test_loading_a_folder_imports_no_extra_and_leaves_telemetry_off(environment):
     del environment["ORT_DISABLE_TELEMETRY"]
     out = subprocess.check_output([sys.executable, "-c", LOAD, RELEASED], env=environment, text=True)
-    assert not {"huggingface_hub", "sklearn", "ray", "pyarrow"} & set(out.split())
+    assert not {"huggingface_hub", "sklearn", "ray", "pyarrow", "torch", "inscope.research"} & set(
+        out.split()
+    )
 
 
 @pytest.mark.parametrize(("encoder", "base"), [("acme/encoder", "acme/encoder"), ("/home/me/encoder", None)])
 def test_the_card_has_front_matter_and_no_example(model, tmp_path, encoder, base):
-    origin = model._parts.origin.model_copy(update={"settings": {"encoder": encoder}})
-    inscope.Classifier(replace(model._parts, origin=origin)).save(tmp_path)
+    origin = model._state.origin.model_copy(update={"settings": {"encoder": encoder}})
+    inscope.Classifier(replace(model._state, origin=origin)).save(tmp_path)
     card = ModelCard.load(tmp_path / "README.md")
     assert (card.data.library_name, card.data.pipeline_tag) == ("inscope", "text-classification")
     assert card.data.base_model == base

@@ -13,26 +13,29 @@ EXAMPLES = ["Reactivate my account", "when is my refund due", "refund the amount
 VOCABULARY = {"mount"}
 
 
-def mend(text):
-    return Speller().knowing(EXAMPLES).mend(text, VOCABULARY.__contains__)
+def correct(text):
+    return Speller().with_words_of(EXAMPLES).correct(text, VOCABULARY.__contains__)
 
 
 @pytest.mark.parametrize("typo", ["acount", "ccount", "accoun", "acconut", "accountt", "accojnt", "accoiunt"])
 def test_each_kind_of_slip_is_mended(typo):
-    assert mend(f"My {typo}, please!") == "My account, please!"
+    assert correct(f"My {typo}, please!") == "My account, please!"
 
 
 @pytest.mark.parametrize(
     "text", ["deactivate", "whey", "mount", "REFUND", "teh", "acount7", "acountü", "zebra"]
 )
 def test_other_words_stay(text):
-    assert mend(text) == text
+    assert correct(text) == text
 
 
 def test_the_commoner_word_wins():
     texts = ["billing", "filling", "filling"]
-    assert Speller().knowing(texts).mend("illing", VOCABULARY.__contains__) == "filling"
-    assert Speller().knowing([*texts, "billing billing"]).mend("illing", VOCABULARY.__contains__) == "billing"
+    assert Speller().with_words_of(texts).correct("illing", VOCABULARY.__contains__) == "filling"
+    assert (
+        Speller().with_words_of([*texts, "billing billing"]).correct("illing", VOCABULARY.__contains__)
+        == "billing"
+    )
 
 
 def test_a_saved_model_mends_typos_without_holding_a_word(model, tmp_path):
@@ -47,7 +50,7 @@ def test_held_out_rows_lend_no_words(encoder):
     rare = ["zq" + "".join(letters) for letters in itertools.product("abcdefghij", repeat=2)]
     rows = [(f"{text} {word}", intent) for (text, intent), word in zip(tiny.TRAIN, rare, strict=False)]
     model = tiny.train(encoder, rows, settings={"max_steps": 1})
-    known = [word for word in rare if crc32(word.encode()) in model._parts.encoder.tokenizer.speller.ranks]
+    known = [word for word in rare if crc32(word.encode()) in model._state.encoder.tokenizer.speller.ranks]
     assert len(known) == len(rows) - model.summary()["calibration_rows"] < len(rows)
 
 

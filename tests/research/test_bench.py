@@ -49,7 +49,10 @@ def toy(monkeypatch, encoder):
     return [f"--set={name}={value}" for name, value in (tiny.SETTINGS | {"encoder": encoder}).items()]
 
 
-@pytest.mark.skipif(not DATA_DIR, reason="set INSCOPE_DATA_DIR to a folder of the public data sets")
+@pytest.mark.skipif(
+    not DATA_DIR,
+    reason="set INSCOPE_DATA_DIR to a folder of the public data sets",
+)
 @pytest.mark.parametrize("name", ROW_COUNTS)
 def test_row_counts(name):
     splits = scenarios.load(name, Path(DATA_DIR))

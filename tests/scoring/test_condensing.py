@@ -5,8 +5,8 @@ import pytest
 import tiny
 
 import inscope
-from inscope.scoring.bank import FEW, Bank, highest
-from inscope.scoring.condensing import FEWEST, condensed
+from inscope.scoring.bank import MAX_ARGMAX_PASSES, Bank, highest
+from inscope.scoring.condensing import MIN_VECTORS_PER_INTENT, condensed
 from inscope.scoring.features import unit
 
 
@@ -19,7 +19,13 @@ def test_each_intent_gets_its_share_and_out_of_scope_rows_stay():
     bank = Bank.of(np.random.default_rng(0).normal(size=(len(labels), 16)), labels, intents=4)
     order, small = condensed(bank, 40)
     assert sorted(order) == list(range(len(labels))) and (labels[order] == small.labels).all()
-    assert [distinct(small.vectors[labels == label]) for label in range(5)] == [24, 12, FEWEST, 3, 30]
+    assert [distinct(small.vectors[labels == label]) for label in range(5)] == [
+        24,
+        12,
+        MIN_VECTORS_PER_INTENT,
+        3,
+        30,
+    ]
     assert len(small._distinct) == distinct(small.vectors)
 
     members = (small.vectors == small.vectors[0]).all(axis=1)
@@ -35,7 +41,7 @@ def test_a_search_gives_equal_rows_each_their_similarity():
     assert bank.search(queries).similarities == pytest.approx(unit(queries) @ unit(bank.vectors).T, abs=1e-3)
 
 
-@pytest.mark.parametrize("count", [1, 3, FEW, FEW + 1, 999])
+@pytest.mark.parametrize("count", [1, 3, MAX_ARGMAX_PASSES, MAX_ARGMAX_PASSES + 1, 999])
 def test_the_highest_values_come_falling_and_ties_in_order(count):
     values = np.random.default_rng(0).integers(0, 50, (4, 300)).astype(np.float32)
     expected = [sorted(range(300), key=lambda place: -row[place])[:count] for row in values]
@@ -48,7 +54,7 @@ def test_the_highest_values_come_falling_and_ties_in_order(count):
 def test_a_condensed_model_keeps_its_examples_and_its_edits(encoder, tmp_path):
     tiny.train(encoder, settings={"bank_vectors": 15}).save(tmp_path)
     model = inscope.load(tmp_path)
-    index, calibration = model._parts.index, model._parts.calibration
+    index, calibration = model._state.index, model._state.calibration
     assert sorted(row[:2] for row in index.examples()) == sorted(tiny.TRAIN)
     assert distinct(index.bank.vectors) == 15 + len(calibration.scores)
     assert calibration.scores.max() < 0.9999  # no held-out row was scored against itself
@@ -64,7 +70,7 @@ def test_the_threshold_is_of_the_condensed_bank_and_add_mends_a_missed_example(e
     valid = inscope.Dataset(tuple(inscope.Example(*row) for row in tiny.TRAFFIC))
     model = tiny.train(encoder, valid=valid, false_reject=0.9, settings={"bank_vectors": 15, "max_steps": 1})
     scores = sorted(answer.score for answer in model.predict_many(valid.texts))
-    assert sorted(model._parts.calibration.scores) == pytest.approx(scores, abs=1e-4)
+    assert sorted(model._state.calibration.scores) == pytest.approx(scores, abs=1e-4)
 
     texts, intents = zip(*tiny.TRAIN, strict=True)
     missed = sum(

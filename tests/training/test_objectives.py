@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 import torch
 
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 from inscope.training.torch.heads import Outputs
 from inscope.training.torch.objectives import OBJECTIVES
 

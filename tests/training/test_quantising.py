@@ -39,7 +39,7 @@ def test_each_token_is_rounded_on_its_own_scale(opset):
 
 
 def test_a_model_that_int8_would_change_stays_in_fp32(encoder, monkeypatch):
-    monkeypatch.setattr(shipping, "LEAST_MEAN_COSINE", 1)
+    monkeypatch.setattr(shipping, "MIN_MEAN_COSINE", 1)
     kept, [warning] = tiny.with_warnings(tiny.train, encoder, settings={"max_steps": 1})
     assert "stays in fp32" in warning
     assert kept.threshold == tiny.train(encoder, settings={"max_steps": 1, "quantise": False}).threshold

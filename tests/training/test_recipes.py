@@ -5,12 +5,14 @@ import tiny
 import torch
 
 import inscope
-from inscope.research.recipes import PAPER_RECIPES, RECIPES, resolve
+from inscope.research.recipes import ALL_RECIPES, resolve
+from inscope.research.recipes.generative import Chained, Generative, Hosted
 from inscope.scoring.scorers import SCORERS
+from inscope.training.recipes import RECIPES
 from inscope.training.torch import packing
 from inscope.training.torch.backbone import Backbone
 
-pytestmark = pytest.mark.filterwarnings("ignore:No paraphrases")
+pytestmark = pytest.mark.filterwarnings("ignore::inscope.InscopeWarning")
 
 TEXTS = [text for text, _ in tiny.TRAFFIC] + tiny.STRANGERS
 SHIPPABLE = [name for name, scorer in SCORERS.items() if scorer.reads != "sampled_logits"]
@@ -25,20 +27,36 @@ ARCHITECTURES = {
 }
 
 
-def assert_ships(model, tmp_path, unseen=tiny.TRAFFIC):
+def best_candidates(predictions):
+    return [[candidate.intent for candidate in each.candidates[:1]] for each in predictions]
+
+
+def assert_ships(model, tmp_path, unseen=tiny.TRAFFIC, exact=True):
     model.save(tmp_path / "model")
     loaded = inscope.load(tmp_path / "model")
     together = loaded.predict_many(TEXTS)
-    assert together == model.predict_many(TEXTS)
-    alone = [loaded.predict(text) for text in TEXTS]
-    assert [p.candidates[0].intent for p in alone] == [p.candidates[0].intent for p in together]
-    assert [p.score for p in alone] == pytest.approx([p.score for p in together], abs=1e-3, rel=1e-4)
+    assert together == model.predict_many(TEXTS) or not exact
+    for others in (model.predict_many(TEXTS), [loaded.predict(text) for text in TEXTS]):
+        assert best_candidates(others) == best_candidates(together)
+        assert [p.score for p in others] == pytest.approx([p.score for p in together], abs=1e-3, rel=1e-4)
     assert inscope.evaluate(loaded, unseen).accuracy >= 0.9
 
 
-@pytest.mark.parametrize("recipe", PAPER_RECIPES)
-def test_every_recipe_ships(recipe, encoder, tmp_path):
-    assert_ships(tiny.train(encoder, recipe=recipe, settings={"head_learning_rate": 1e-2}), tmp_path)
+@pytest.mark.parametrize("name", ALL_RECIPES)
+def test_every_recipe_ships(name, encoder, decoder, request, tmp_path):
+    recipe, quick = ALL_RECIPES[name], {"head_learning_rate": 1e-2}
+    if isinstance(recipe, Hosted):
+        request.getfixturevalue("host")
+        model = inscope.train(tiny.TRAIN, recipe=name)
+    elif isinstance(recipe, Generative):
+        model = tiny.train(decoder, recipe=name, settings=tiny.DECODER_SETTINGS)
+    elif isinstance(recipe, Chained):
+        model = tiny.train(encoder, recipe=name, settings=quick | {"head": "linear"} | tiny.chained(decoder))
+    elif recipe.objectives:
+        model = tiny.train(encoder, recipe=name, settings=quick)
+    else:
+        model = tiny.train(tiny.publish(encoder, tmp_path / "published"), recipe=name)
+    assert_ships(model, tmp_path, exact=not isinstance(recipe, Generative))  # torch rounds as it likes
 
 
 @pytest.mark.parametrize("scorer", SHIPPABLE)
@@ -55,7 +73,7 @@ def test_every_scorer_without_dropout_ships(scorer, encoder, tmp_path):
 def test_lacls_variants_score_the_upper_layers(head, encoder, tmp_path):
     model = tiny.train(encoder, recipe="lacl", settings={"head": head})
     assert_ships(model, tmp_path)
-    assert model._parts.index.bank.vectors.shape[1] == 2 * 11  # 2 of 3 layers, and 32 / 3 rounded up
+    assert model._state.index.bank.vectors.shape[1] == 2 * 11  # 2 of 3 layers, and 32 / 3 rounded up
 
 
 def test_freezing_the_lower_third_spares_the_embeddings_and_the_first_of_three_blocks(encoder):
@@ -72,8 +90,8 @@ def test_every_architecture_ships(architecture, tmp_path):
 
     backbone = Backbone(resolve("default", False, {"encoder": str(encoder)}))
     sequences = backbone.tokenizer(TEXTS[::7])
-    states = packing.fastest_exact(backbone)(backbone, sequences)
-    assert packing.fastest_exact(backbone) is packing.packed
+    states = packing.choose_runner(backbone)(backbone, sequences)
+    assert packing.choose_runner(backbone) is packing.packed
     for run in (states, packing.grouped(backbone, sequences)):
         for row, tokens in enumerate(sequences):
             alone = backbone(torch.tensor([tokens]))
@@ -88,7 +106,7 @@ def test_an_encoder_that_cannot_be_packed_still_trains(tmp_path):
         tmp_path / "encoder", "convbert", embedding_size=32
     )  # convolves over neighbours
     assert (
-        packing.fastest_exact(Backbone(resolve("default", False, {"encoder": str(encoder)})))
+        packing.choose_runner(Backbone(resolve("default", False, {"encoder": str(encoder)})))
         is packing.grouped
     )
     assert_ships(tiny.train(encoder), tmp_path)

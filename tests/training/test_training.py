@@ -8,8 +8,8 @@ import torch
 
 import inscope
 from inscope import InscopeError
+from inscope._utils import silent
 from inscope.data import Example
-from inscope.progress import silent
 from inscope.research.recipes import resolve
 from inscope.training.torch import checkpoints
 from inscope.training.torch.loop import tune

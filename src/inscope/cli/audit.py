@@ -9,6 +9,7 @@ from inscope.cli.options import Budget, DataPaths, Encoder, Json, Reader, Settin
 from inscope.cli.output import print_json, printable, progress_bar
 from inscope.data.findings import place
 from inscope.errors import counted, quoted
+from inscope.scoring.calibration import DEFAULT_BUDGET
 
 MOST_SHOWN = 10
 
@@ -19,7 +20,7 @@ def audit(
     data: DataPaths,
     recipe: Annotated[str, typer.Option(help="Any other than instant trains eight times.")] = "instant",
     encoder: Encoder = None,
-    false_reject: Budget = 0.05,
+    false_reject: Budget = DEFAULT_BUDGET,
     seed: Annotated[int, typer.Option(help="The same data and seed give the same folds.")] = 0,
     settings: Settings = None,
     as_json: Json = False,

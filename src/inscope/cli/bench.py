@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inscope.api import MOST_SEED
+from inscope._utils import is_main_process
 from inscope.cli.options import Json, Paper, Reader, Settings, parse_settings, reads_data
 from inscope.cli.output import hush_other_processes, note, print_json, progress_bar
-from inscope.errors import InscopeError, counted, look_up, warn
-from inscope.processes import is_main_process
+from inscope.errors import InscopeError, counted, look_up, missing_extra, warn
+from inscope.training.job import check_seed
 
 if TYPE_CHECKING:
     from inscope.research.bench.corpora import Splits
@@ -39,7 +39,7 @@ def run_one(
     ],
     recipe: Annotated[str, typer.Option(help="The method.")] = "default",
     paper: Paper = False,
-    seed: Annotated[int, typer.Option(min=0, max=MOST_SEED)] = 0,
+    seed: int = 0,
     known: Annotated[float, typer.Option(help="Of your own file: the share of intents to train on.")] = 0.75,
     data_dir: DataDir = None,
     out: Out = RESULTS,
@@ -50,6 +50,7 @@ def run_one(
     from inscope.research.bench import scenarios
     from inscope.research.bench.results import Run
 
+    check_seed(seed)
     run = Run(scenario=scenario, recipe=recipe, seed=seed, paper=paper, overrides=parse_settings(settings))
     if scenario not in scenarios.SCENARIOS and Path(scenario).exists():
         run, splits = (
@@ -118,7 +119,7 @@ def figure(
 ) -> None:
     """Draw AUROC by layer against the ensembles, and the histogram of scores."""
     if importlib.util.find_spec("matplotlib") is None:
-        raise InscopeError("Figures need matplotlib: run `pip install 'inscope[bench]'`.")
+        raise InscopeError(missing_extra("A figure", "matplotlib", "bench"))
     from inscope.research.bench.figures import draw
     from inscope.research.bench.results import Result
 

@@ -1,22 +1,17 @@
 """`inscope calibrate`, `add` and `remove`: the commands that change a saved model in place."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from filelock import FileLock
 
 import inscope
+from inscope.api import editing
 from inscope.cli.options import BUDGET_HELP, DataPaths, Json, ModelFolder, Reader, reads_data
 from inscope.cli.output import print_json, printable
 from inscope.cli.summary import print_summary
-from inscope.errors import InscopeError, counted, listing
-from inscope.model.folder import MANIFEST
-from inscope.model.hub import hub_id
+from inscope.errors import counted, listing
 
-EDIT_LOCK = ".inscope.edit.lock"
 COVERAGE_HELP = (
     'Ask "did you mean" so that this share of accepted genuine messages gets its intent. 0 never asks.'
 )
@@ -34,7 +29,7 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
-    with _editing(model) as classifier:
+    with editing(model) as classifier:
         classifier.calibrate(read(data) if data else None, false_reject=false_reject, coverage=coverage)
     print_summary(classifier, Path(model), as_json)
     if not as_json and (covered := classifier.summary()["coverage"]):
@@ -44,7 +39,7 @@ def calibrate(
 @reads_data
 def add(read: Reader, model: ModelFolder, data: DataPaths, as_json: Json = False) -> None:
     """Add examples, whole intents or out-of-scope examples to a model, without training."""
-    with _editing(model) as classifier:
+    with editing(model) as classifier:
         change = classifier.add(read(*data))
     _print_change(classifier, change, "Replaced", Path(model), as_json)
 
@@ -57,26 +52,9 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Remove intents from a model, without training."""
-    with _editing(model) as classifier:
+    with editing(model) as classifier:
         change = classifier.remove(*intents)
     _print_change(classifier, change, "Removed", Path(model), as_json)
-
-
-@contextmanager
-def _editing(name: str) -> Iterator[inscope.Classifier]:
-    """Load, then save if all went well. Edits take turns, or the slower of two would undo the other."""
-    if hub_id(name):
-        raise InscopeError(
-            f"No model at {name}: there is no such folder, and a model on the Hub cannot be changed in place. "
-            f'Change a copy, which Python makes with inscope.load("{name}").save("model").'
-        )
-    folder = Path(name)
-    with ExitStack() as held:
-        if (folder / MANIFEST).is_file():  # otherwise `load` says what is wrong
-            held.enter_context(FileLock(folder / EDIT_LOCK))
-        model = inscope.load(folder)
-        yield model
-        model.save(folder)
 
 
 def _print_change(

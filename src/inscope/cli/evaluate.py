@@ -9,11 +9,10 @@ from typing import Annotated, Any
 import typer
 
 import inscope
-from inscope.api import predict_unseen
 from inscope.cli.options import Json, Model, Reader, reads_data
 from inscope.cli.output import note, print_json
 from inscope.errors import InscopeError, counted
-from inscope.evaluation.evaluation import MEANINGS, evaluation_of
+from inscope.evaluation.evaluation import MEANINGS, evaluate_model
 from inscope.evaluation.gate import Limit
 from inscope.evaluation.report.diagnosis import diagnosis_of
 
@@ -46,8 +45,7 @@ def evaluate(
     if html and html.suffix.lower() not in (".html", ".htm"):  # `--html test.csv` must not destroy the data
         raise InscopeError(f"The report's name must end in .html, and {html} does not.")
     classifier, dataset = inscope.load(model), read(data)
-    predictions = predict_unseen(classifier, dataset)
-    evaluation = evaluation_of(dataset, predictions, classifier.intents)
+    evaluation, predictions = evaluate_model(classifier, dataset)
 
     if as_json:
         print_json(evaluation.to_dict())

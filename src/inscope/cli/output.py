@@ -8,9 +8,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from inscope._utils import Progress, is_main_process, silent
 from inscope.errors import InscopeWarning
-from inscope.processes import is_main_process
-from inscope.progress import Progress, silent
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 SECONDS_BETWEEN_LOG_LINES = 10

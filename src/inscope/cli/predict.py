@@ -11,15 +11,15 @@ from typing import Annotated
 import typer
 
 import inscope
+from inscope._utils import silent
 from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
 from inscope.errors import InscopeError, quoted, warn
-from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.tables.joining import Answered, records
 from inscope.model.tables.writers import WRITERS, write
-from inscope.progress import silent
 
 LONGEST_ECHO = 200
 
@@ -59,7 +59,7 @@ def predict(
     with progress_bar() if shows_progress else nullcontext(silent) as progress:
         blocks: Iterable[Block] = [Block(texts, [{}] * len(texts))] if texts else []
         if file:
-            size = 1 if typing else TEXTS_AT_ONCE
+            size = 1 if typing else BLOCK_SIZE
             blocks = chain(blocks, read_blocks(file, size, text_column, encoding, progress))
         answers = (Answered(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks)
         if output:

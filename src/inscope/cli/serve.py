@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from inscope.cli.options import Model
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, missing_extra
 from inscope.model.encoder import usable_cores
 from inscope.model.hub import locate
 
@@ -32,9 +32,7 @@ def serve(
         from inscope.server import running
         from inscope.server.settings import Settings
     except ModuleNotFoundError as error:
-        raise InscopeError(
-            f"Serving needs {error.name}, which is not installed. Run: pip install 'inscope[serve]'"
-        ) from error
+        raise InscopeError(missing_extra("Serving", error.name, "serve")) from error
 
     settings = Settings(model=locate(model), threads=threads or max(1, usable_cores() // workers), log=log)
     running.serve(settings, host, port, workers)

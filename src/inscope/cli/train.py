@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import inscope
+from inscope._utils import is_main_process
 from inscope.cli.options import (
     Budget,
     DataPaths,
@@ -20,7 +21,7 @@ from inscope.cli.options import (
 from inscope.cli.output import hush_other_processes, progress_bar
 from inscope.cli.summary import print_summary
 from inscope.model.folder import check_destination
-from inscope.processes import is_main_process
+from inscope.scoring.calibration import DEFAULT_BUDGET
 
 
 @reads_data
@@ -31,7 +32,7 @@ def train(
     recipe: Annotated[str | None, typer.Option(help="The method: default, instant, lacl, ...")] = None,
     paper: Paper = False,
     encoder: Encoder = None,
-    false_reject: Budget = 0.05,
+    false_reject: Budget = DEFAULT_BUDGET,
     valid: Annotated[Path | None, typer.Option(help="Labelled messages to set the threshold on.")] = None,
     seed: Annotated[int, typer.Option(help="The same data and seed give the same model.")] = 0,
     settings: Settings = None,

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from inscope._utils import replacing
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
 from inscope.data.formulas import escape_formula
 from inscope.data.readers.platforms.rasa import ENTITY
 from inscope.errors import listing, look_up, warn
-from inscope.replacing import replacing
 
 Pairs = Sequence[tuple[str, str]]
 

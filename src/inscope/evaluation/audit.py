@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from inscope._utils import Progress
 from inscope.data import Dataset, Example
 from inscope.evaluation.folds import Folds, Trial
 from inscope.evaluation.metrics import detection, share
-from inscope.progress import Progress
 from inscope.scoring.calibration import threshold_for
 
 LEAST_DOUBT = 0.4

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from inscope.blocks import reported_blocks
+from inscope._utils import Progress, reported_blocks
 from inscope.data import Dataset, Example, text_key
 from inscope.evaluation.clustering import groups_in
 from inscope.evaluation.naming import names_for
 from inscope.model.decision import screen
-from inscope.model.encoder import TEXTS_AT_ONCE
-from inscope.model.storage import Parts
-from inscope.progress import Progress
+from inscope.model.encoder import BLOCK_SIZE
+from inscope.model.state import ModelState
 from inscope.scoring.features import Floats, Ints, unit
 
 
@@ -40,11 +39,11 @@ class Discovery:
         return Dataset(tuple(rows.values()))
 
 
-def discovery_of(parts: Parts, messages: Iterable[str], min_size: int, progress: Progress) -> Discovery:
+def discovery_of(state: ModelState, messages: Iterable[str], min_size: int, progress: Progress) -> Discovery:
     copies = Counter(messages)
-    texts = sorted(text for text in copies if isinstance(screen(parts.encoder.tokenizer, text), list))
+    texts = sorted(text for text in copies if isinstance(screen(state.encoder.tokenizer, text), list))
     unscorable = copies.total() - sum(copies[text] for text in texts)
-    rejected, embeddings, candidates = _rejected(parts, texts, progress)
+    rejected, embeddings, candidates = _rejected(state, texts, progress)
     clusters = []
     if rejected:
         # A message counts once for the shape of the clusters, and with all its copies for their size.
@@ -52,13 +51,13 @@ def discovery_of(parts: Parts, messages: Iterable[str], min_size: int, progress:
         for row, text in enumerate(rejected):
             spellings[text_key(text)].append(row)
         distinct = list(spellings.values())
-        for group in groups_in(embeddings[[rows[0] for rows in distinct]], unit(parts.index.bank.vectors)):
+        for group in groups_in(embeddings[[rows[0] for rows in distinct]], unit(state.index.bank.vectors)):
             rows = [row for place in group for row in distinct[place]]
             members = [rejected[row] for row in rows for _ in range(copies[rejected[row]])]
             if len(members) >= min_size:
-                clusters.append((parts.index.labels[np.bincount(candidates[rows]).argmax()], members))
+                clusters.append((state.index.labels[np.bincount(candidates[rows]).argmax()], members))
     clusters.sort(key=lambda cluster: -len(cluster[1]))
-    names = names_for([set(members) for _, members in clusters], parts.index.labels)
+    names = names_for([set(members) for _, members in clusters], state.index.labels)
     return Discovery(
         messages=copies.total(),
         rejected=unscorable + sum(copies[text] for text in rejected),
@@ -66,15 +65,15 @@ def discovery_of(parts: Parts, messages: Iterable[str], min_size: int, progress:
     )
 
 
-def _rejected(parts: Parts, texts: Sequence[str], progress: Progress) -> tuple[list[str], Floats, Ints]:
+def _rejected(state: ModelState, texts: Sequence[str], progress: Progress) -> tuple[list[str], Floats, Ints]:
     """The texts that the model rejects, their embeddings (half precision, for memory) and best candidates."""
     rejected: list[str] = []
-    embeddings = [np.empty((0, parts.index.bank.stored.shape[1]), np.float16)]
+    embeddings = [np.empty((0, state.index.bank.stored.shape[1]), np.float16)]
     candidates = [np.empty(0, int)]
-    for block in reported_blocks(texts, TEXTS_AT_ONCE, "Reading messages", progress):
-        features = parts.encoder.encode(block)
-        scores = parts.index.score(features)
-        rows = np.flatnonzero(scores.in_scope < parts.calibration.threshold)
+    for block in reported_blocks(texts, BLOCK_SIZE, "Reading messages", progress):
+        features = state.encoder.encode(block)
+        scores = state.index.score(features)
+        rows = np.flatnonzero(scores.in_scope < state.calibration.threshold)
         rejected += [block[row] for row in rows.tolist()]
         embeddings.append(unit(features.embeddings[rows]).astype(np.float16))
         candidates.append(scores.intents[rows].argmax(axis=1))

@@ -1,15 +1,18 @@
 """How a model does on labelled messages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from inscope.data import Dataset
+from inscope.data import Dataset, Example, text_key
+from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, listing, warn
 from inscope.evaluation.metrics import OUTSIDE, Decisions, Detection, decisions, detection, share
+from inscope.model.classifier import Classifier
 from inscope.model.prediction import Candidate, Prediction
+from inscope.scoring.features import Ints
 
 CONFIDENCE_BINS = 10
 
@@ -35,7 +38,7 @@ MEANINGS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Detection, Decisions):
-    """Fractions, or None where the data cannot tell. docs/evaluation.md defines each."""
+    """Fractions, or None where the data cannot tell. docs/evaluating.md defines each."""
 
     accuracy: float | None
     calibration_error: float | None
@@ -54,16 +57,32 @@ class Evaluation(Detection, Decisions):
         return "n/a" if value is None else format(value, ".2f" if figure == "mean_set_size" else ".1%")
 
 
-def evaluation_of(
-    dataset: Dataset, predictions: Sequence[Prediction], intents: Collection[str]
-) -> Evaluation:
+def evaluate_model(model: Classifier, dataset: Dataset) -> tuple[Evaluation, list[Prediction]]:
+    """Answer the test rows and measure the answers. Warns if rows were skipped, or were trained on."""
+    warn_briefly(dataset.findings)
+    seen = set(map(text_key, model.texts))
+    if repeated := sum(text_key(text) in seen for text in dataset.texts):
+        warn(
+            f"The model was trained on {repeated:,} of the {len(dataset):,} test rows, which flatters the figures."
+        )
+    predictions = model.predict_many(dataset.texts)
+    return evaluation_of(dataset, predictions, model.intents), predictions
+
+
+def true_labels(examples: Iterable[Example], intents: Sequence[str]) -> Ints:
+    """Each example's position in `intents`, or OUTSIDE if it is out of scope or has another label."""
+    numbers = {intent: number for number, intent in enumerate(intents)}
+    return np.array([OUTSIDE if row.out_of_scope else numbers.get(row.intent, OUTSIDE) for row in examples])
+
+
+def evaluation_of(dataset: Dataset, predictions: Sequence[Prediction], intents: Sequence[str]) -> Evaluation:
     if not len(dataset):
         raise InscopeError("The test data has no labelled message.")
     classes = {intent: number for number, intent in enumerate(intents)}
     if unknown := sorted(dataset.intents.keys() - classes.keys()):
         warn(f"Labels that the model does not know count as out of scope: {listing(unknown)}.")
 
-    truth = np.array([OUTSIDE if row.out_of_scope else classes.get(row.intent, OUTSIDE) for row in dataset])
+    truth = true_labels(dataset, intents)
     best = np.array([classes[p.candidates[0].intent] if p.candidates else OUTSIDE for p in predictions])
     accepted = np.array([prediction.in_scope for prediction in predictions])
     scores = np.array([prediction.score for prediction in predictions])

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inscope._utils import Progress
 from inscope.data import Example, text_key
 from inscope.errors import InscopeError
+from inscope.evaluation.evaluation import true_labels
 from inscope.model.index import Index
-from inscope.progress import Progress
 from inscope.scoring.bank import Matches
 from inscope.scoring.features import Features, Floats, Ints
 
@@ -42,7 +43,7 @@ class Folds:
         self._count = count = TUNED_FOLDS if tunes else UNTUNED_FOLDS
         self.intents = sorted({example.intent for example in examples if not example.out_of_scope})
         self._numbers = {intent: number for number, intent in enumerate(self.intents)}
-        self.labels = np.array([-1 if e.out_of_scope else self._numbers[e.intent] for e in examples])
+        self.labels = true_labels(examples, self.intents)
         rng = random.Random(seed)
         self.folds = _deal(examples, count, rng)
         if np.all(self.folds == ALWAYS_TRAINED):
@@ -86,7 +87,7 @@ class Folds:
         index = Index.fit(examples, features[trained], self._scorer)
         known = np.array([self._numbers[intent] for intent in index.intents])
         trials = []
-        for scores, matches in index.judge(features[tested]):
+        for scores, matches in index.score_batches(features[tested]):
             rows, tested = np.split(tested, [len(scores.in_scope)])
             support = np.full((len(rows), len(self.intents)), -1, np.float32)
             support[:, known] = _support(matches)

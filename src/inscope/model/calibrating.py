@@ -10,12 +10,12 @@ from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, counted, listing, warn
 from inscope.model.decision import screen
 from inscope.model.index import Index
-from inscope.model.storage import Parts
+from inscope.model.state import ModelState
 from inscope.scoring.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
 from inscope.scoring.features import Features
 
 
-def unseen_in_scope(
+def calibration_rows(
     examples: Iterable[Example], intents: Iterable[str], seen: Iterable[str]
 ) -> list[Example]:
     """The examples fit to calibrate on. One that the model holds would score 1 and push the threshold up."""
@@ -37,12 +37,7 @@ def unseen_in_scope(
     return unseen
 
 
-def stand_ins(examples: Iterable[Example]) -> list[Example]:
-    """The first half of each text: the only new messages there are when every intent has one example."""
-    return [Example(e.text[: (len(e.text) + 1) // 2], e.intent) for e in examples if not e.out_of_scope]
-
-
-def calibration_of(
+def calibrate(
     index: Index,
     examples: Sequence[Example],
     features: Features,
@@ -50,6 +45,8 @@ def calibration_of(
     false_reject: float,
     coverage: float = 0,
 ) -> Calibration:
+    if not examples:
+        return Calibration(np.empty(0), np.empty(0), source, false_reject, temperature=1, coverage=coverage)
     scores = index.score(features)
     labels = index.numbers(examples)
     margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
@@ -61,20 +58,20 @@ def calibration_of(
 
 
 def recalibrated(
-    parts: Parts, traffic: Dataset | None, false_reject: float | None, coverage: float | None
-) -> Parts:
-    budget = parts.calibration.false_reject if false_reject is None else false_reject
-    coverage = parts.calibration.coverage if coverage is None else coverage
+    state: ModelState, traffic: Dataset | None, false_reject: float | None, coverage: float | None
+) -> ModelState:
+    budget = state.calibration.false_reject if false_reject is None else false_reject
+    coverage = state.calibration.coverage if coverage is None else coverage
     check_budget(budget)
     check_coverage(coverage)
     if traffic is None:
-        calibration = replace(parts.calibration, false_reject=budget, coverage=coverage)
+        calibration = replace(state.calibration, false_reject=budget, coverage=coverage)
         calibration.warn_if_unbounded()
     else:
         warn_briefly(traffic.findings)
         # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
-        scorable = (row for row in traffic if isinstance(screen(parts.encoder.tokenizer, row.text), list))
-        examples = unseen_in_scope(scorable, parts.index.intents, parts.index.texts or ())
-        features = parts.encoder.encode([example.text for example in examples])
-        calibration = calibration_of(parts.index, examples, features, "traffic", budget, coverage)
-    return replace(parts, calibration=calibration)
+        scorable = (row for row in traffic if isinstance(screen(state.encoder.tokenizer, row.text), list))
+        examples = calibration_rows(scorable, state.index.intents, state.index.texts or ())
+        features = state.encoder.encode([example.text for example in examples])
+        calibration = calibrate(state.index, examples, features, "traffic", budget, coverage)
+    return replace(state, calibration=calibration)

@@ -1,16 +1,15 @@
 """The README.md of a saved model, which the Hugging Face Hub shows. It is never read for an answer."""
 
-import hashlib
 import json
 from pathlib import Path
 
 from filelock import FileLock
 
+from inscope._utils import digest, replacing
 from inscope.errors import InscopeError, counted, warn
 from inscope.model.folder import LOCK
 from inscope.model.hub import hub_id
 from inscope.model.index import Index
-from inscope.replacing import replacing
 from inscope.scoring.calibration import Calibration
 
 CARD = "README.md"
@@ -88,8 +87,7 @@ def write(folder: Path, description: str) -> None:
 
 
 def _sealed(body: bytes) -> bytes:
-    checksum = hashlib.sha256(body).hexdigest()[:16]
-    return body + f"<!-- Each save renews this card, until you edit it. {checksum} -->\n".encode()
+    return body + f"<!-- Each save renews this card, until you edit it. {digest(body)} -->\n".encode()
 
 
 def _is_unedited(card: bytes) -> bool:

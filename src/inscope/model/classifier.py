@@ -6,40 +6,41 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from inscope.blocks import blocks
+from inscope._utils import blocks
 from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
-from inscope.model import storage as saved
+from inscope.model import storage
 from inscope.model.calibrating import recalibrated
 from inscope.model.decision import answer
 from inscope.model.editing import Change, with_examples, without_intents
-from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.prediction import Prediction
+from inscope.model.state import ModelState
 
 
 class Classifier:
     """Names a message's intent, or rejects it. Made by `inscope.train` and `inscope.load`.
 
-    Threads may share one: its parts never change, and edits take turns to swap them all in one assignment.
+    Threads may share one: its state never changes, and edits take turns to replace it in one assignment.
     """
 
-    def __init__(self, parts: saved.Parts) -> None:
-        self._parts = parts
+    def __init__(self, state: ModelState) -> None:
+        self._state = state
         self._editing = threading.Lock()
 
     @property
     def intents(self) -> list[str]:
-        return self._parts.index.intents
+        return self._state.index.intents
 
     @property
     def texts(self) -> list[str]:
         """The texts of its examples. Empty if it was saved without them."""
-        return list(self._parts.index.texts or ())
+        return list(self._state.index.texts or ())
 
     @property
     def threshold(self) -> float:
         """A score at or above this is in scope."""
-        return self._parts.calibration.threshold
+        return self._state.calibration.threshold
 
     def predict(self, text: str, *, top: int = 3) -> Prediction:
         """Answer one text, with its `top` candidates and nearest examples."""
@@ -51,7 +52,7 @@ class Classifier:
             raise TypeError("predict_many takes several texts. For one, call predict.")
         if top < 1:
             raise InscopeError(f"top must be at least 1, not {top}.")
-        return [each for block in blocks(texts, TEXTS_AT_ONCE) for each in answer(self._parts, block, top)]
+        return [each for block in blocks(texts, BLOCK_SIZE) for each in answer(self._state, block, top)]
 
     def calibrate(
         self,
@@ -68,7 +69,7 @@ class Classifier:
         """
         traffic = None if data is None else as_dataset(data, labels)
         with self._editing:
-            self._parts = recalibrated(self._parts, traffic, false_reject, coverage)
+            self._state = recalibrated(self._state, traffic, false_reject, coverage)
         return self
 
     def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
@@ -78,22 +79,22 @@ class Classifier:
         """
         dataset = as_dataset(data, labels)
         with self._editing:
-            self._parts, change = with_examples(self._parts, dataset)
+            self._state, change = with_examples(self._state, dataset)
         return change
 
     def remove(self, *intents: str) -> Change:
         """Forget these intents, or out-of-scope labels, and their examples."""
         with self._editing:
-            self._parts, change = without_intents(self._parts, intents)
+            self._state, change = without_intents(self._state, intents)
         return change
 
     def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:
         """Write the model to a folder, atomically. With `texts=False` the examples' texts stay out of it."""
-        saved.save(self._parts, Path(path), texts)
+        storage.save(self._state, Path(path), texts)
 
     def summary(self) -> dict[str, Any]:
         """What the model knows and how its threshold was set, ready for JSON."""
-        index, calibration, origin = self._parts.index, self._parts.calibration, self._parts.origin
+        index, calibration, origin = self._state.index, self._state.calibration, self._state.origin
         in_scope = int(index.bank.starts[-1])
         return {
             "recipe": origin.recipe,

@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from inscope.model.prediction import Candidate, Neighbour, Prediction, Reason
-from inscope.model.storage import Parts
+from inscope.model.state import ModelState
 from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
 from inscope.scoring.bank import highest
 from inscope.scoring.features import Features, Floats, log_softmax
 
 
-def answer(parts: Parts, texts: Sequence[str], top: int) -> list[Prediction]:
-    screened = [screen(parts.encoder.tokenizer, text) for text in texts]
+def answer(state: ModelState, texts: Sequence[str], top: int) -> list[Prediction]:
+    screened = [screen(state.encoder.tokenizer, text) for text in texts]
     readable = {place: tokens for place, tokens in enumerate(screened) if isinstance(tokens, list)}
     scored: Iterator[Prediction] = iter(())
     if readable:
         scored = _decide(
-            parts, [texts[place] for place in readable], parts.encoder([*readable.values()]), top
+            state, [texts[place] for place in readable], state.encoder([*readable.values()]), top
         )
     return [
-        next(scored) if isinstance(outcome, list) else _unscored(parts, text, outcome)
+        next(scored) if isinstance(outcome, list) else _unscored(state, text, outcome)
         for text, outcome in zip(texts, screened, strict=True)
     ]
 
@@ -37,21 +37,21 @@ def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
     return "unreadable" if tokenizer.is_unreadable(tokens) else tokens
 
 
-def _unscored(parts: Parts, text: str, reason: Reason) -> Prediction:
-    return Prediction(text, None, False, min(-1.0, parts.calibration.threshold - 1), reason, [], [])
+def _unscored(state: ModelState, text: str, reason: Reason) -> Prediction:
+    return Prediction(text, None, False, min(-1.0, state.calibration.threshold - 1), reason, [], [])
 
 
-def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Iterator[Prediction]:
-    index, threshold = parts.index, parts.calibration.threshold
+def _decide(state: ModelState, texts: list[str], features: Features, top: int) -> Iterator[Prediction]:
+    index, threshold = state.index, state.calibration.threshold
     remaining = iter(texts)
-    for scores, matches in index.judge(features):
-        confidences = np.exp(log_softmax(scores.intents / parts.calibration.temperature))
+    for scores, matches in index.score_batches(features):
+        confidences = np.exp(log_softmax(scores.intents / state.calibration.temperature))
         best = zip(*highest(confidences, top), *highest(matches.similarities, top), strict=True)
         for score, named, intent_scores, (intents, confidence, rows, similarity) in zip(
             scores.in_scope.tolist(), scores.named, scores.intents, best, strict=True
         ):
             if not named:
-                yield _unscored(parts, next(remaining), "no_label")
+                yield _unscored(state, next(remaining), "no_label")
                 continue
             candidates = [Candidate(index.labels[i], c) for i, c in zip(intents, confidence, strict=True)]
             nearest = [
@@ -64,7 +64,7 @@ def _decide(parts: Parts, texts: list[str], features: Features, top: int) -> Ite
             if score < threshold:
                 reason = "out_of_scope_example" if rows[0] >= index.bank.starts[-1] else "low_score"
             intent = None if reason else candidates[0].intent
-            choices = [] if reason else _choices(index.labels, intent_scores, parts.calibration.margin)
+            choices = [] if reason else _choices(index.labels, intent_scores, state.calibration.margin)
             yield Prediction(next(remaining), intent, not reason, score, reason, candidates, nearest, choices)
 
 

@@ -14,13 +14,13 @@ from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.model.decision import screen
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.index import Index
-from inscope.model.storage import Parts
+from inscope.model.state import ModelState
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.features import Features, Floats
 from inscope.scoring.scorers import SCORERS
 
 SAME = 0.9999  # the cosine of a text to its own vector is at least this
-MOST_UNTUNED = 0.2  # of the intents, or of the examples
+RETRAIN_ABOVE_UNTUNED_SHARE = 0.2  # of the intents, or of the examples
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,14 @@ class Change:
         return asdict(self)
 
 
-def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
-    _check_editable(parts.index)
-    index, given = parts.index, _usable(parts, dataset)
+def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Change]:
+    _check_editable(state.index)
+    index, given = state.index, _usable(state, dataset)
     # New words change how other messages are read, so only examples that void the bound anyway bring them.
-    parts = _knowing_words(parts, [e.text for e in given if e.out_of_scope or e.intent not in index.intents])
-    features = parts.encoder.encode([example.text for example in given])
+    state = _with_vocabulary(
+        state, [e.text for e in given if e.out_of_scope or e.intent not in index.intents]
+    )
+    features = state.encoder.encode([example.text for example in given])
     vectors = Index.fit(given, features, index.scorer).bank.vectors
     held = index.examples()
 
@@ -61,16 +63,16 @@ def with_examples(parts: Parts, dataset: Dataset) -> tuple[Parts, Change]:
     if moved := len(held) - len(kept):
         warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
     fresh = {new[claim] for claim in new.keys() - set(old)}
-    rows = sorted(fresh | _missed(parts, given, features, set(new.values()) - fresh))
-    return _edited(parts, kept, [given[row] for row in rows], vectors[rows])
+    rows = sorted(fresh | _missed(state, given, features, set(new.values()) - fresh))
+    return _edited(state, kept, [given[row] for row in rows], vectors[rows])
 
 
-def without_intents(parts: Parts, labels: Collection[str]) -> tuple[Parts, Change]:
-    _check_editable(parts.index)
+def without_intents(state: ModelState, labels: Collection[str]) -> tuple[ModelState, Change]:
+    _check_editable(state.index)
     for label in labels:
-        look_up(dict.fromkeys(parts.index.labels), label, "intent")
-    kept = [row for row, example in enumerate(parts.index.examples()) if example.intent not in labels]
-    return _edited(parts, kept, [], np.empty((0, parts.index.bank.stored.shape[1]), np.float32))
+        look_up(dict.fromkeys(state.index.labels), label, "intent")
+    kept = [row for row, example in enumerate(state.index.examples()) if example.intent not in labels]
+    return _edited(state, kept, [], np.empty((0, state.index.bank.stored.shape[1]), np.float32))
 
 
 def _check_editable(index: Index) -> None:
@@ -81,31 +83,31 @@ def _check_editable(index: Index) -> None:
         )
 
 
-def _knowing_words(parts: Parts, texts: list[str]) -> Parts:
+def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
     """Or a new intent's "reorder" would be mended to an old one's "preorder"."""
-    if not texts or not isinstance(parts.encoder, OnnxEncoder) or not parts.encoder.tokenizer.speller.ranks:
-        return parts
-    encoder = copy(parts.encoder)
-    encoder.tokenizer = Tokenizer(encoder.tokenizer.spec, encoder.tokenizer.speller.knowing(texts))
-    return replace(parts, encoder=encoder)
+    if not texts or not isinstance(state.encoder, OnnxEncoder) or not state.encoder.tokenizer.speller.ranks:
+        return state
+    encoder = copy(state.encoder)
+    encoder.tokenizer = Tokenizer(encoder.tokenizer.spec, encoder.tokenizer.speller.with_words_of(texts))
+    return replace(state, encoder=encoder)
 
 
-def _missed(parts: Parts, given: list[Example], features: Features, held: set[int]) -> set[int]:
+def _missed(state: ModelState, given: list[Example], features: Features, held: set[int]) -> set[int]:
     """Of the rows that the model holds, those it gets wrong because they share a vector with others."""
     if not (rows := [row for row in held if not given[row].out_of_scope]):
         return set()
-    scores = parts.index.score(features[np.array(rows)]).intents
-    own = scores[np.arange(len(rows)), parts.index.numbers(given[row] for row in rows)]
-    wrong = own < scores.max(axis=1).clip(min=parts.calibration.threshold)
+    scores = state.index.score(features[np.array(rows)]).intents
+    own = scores[np.arange(len(rows)), state.index.numbers(given[row] for row in rows)]
+    wrong = own < scores.max(axis=1).clip(min=state.calibration.threshold)
     return {rows[place] for place in np.flatnonzero(wrong & (own < SAME))}
 
 
-def _usable(parts: Parts, dataset: Dataset) -> list[Example]:
+def _usable(state: ModelState, dataset: Dataset) -> list[Example]:
     """The examples that the model can read, in the order of a bank, under its own out-of-scope labels."""
     warn_briefly(dataset.findings)
-    outside = set(parts.index.labels) - set(parts.index.intents)
+    outside = set(state.index.labels) - set(state.index.intents)
     examples = canonical(e._replace(out_of_scope=e.out_of_scope or e.intent in outside) for e in dataset)
-    unreadable = {e.text for e in examples if isinstance(screen(parts.encoder.tokenizer, e.text), str)}
+    unreadable = {e.text for e in examples if isinstance(screen(state.encoder.tokenizer, e.text), str)}
     if unreadable:
         shown = listing(sorted(unreadable), 3)
         warn(f"Left out {counted(len(unreadable), 'text')} that the model cannot score: {shown}.")
@@ -114,9 +116,11 @@ def _usable(parts: Parts, dataset: Dataset) -> list[Example]:
     return usable
 
 
-def _edited(parts: Parts, kept: list[int], added: list[Example], vectors: Floats) -> tuple[Parts, Change]:
+def _edited(
+    state: ModelState, kept: list[int], added: list[Example], vectors: Floats
+) -> tuple[ModelState, Change]:
     """The model with only these rows of its bank, and the added ones."""
-    old, held = parts.index, parts.index.examples()
+    old, held = state.index, state.index.examples()
     examples = [held[row] for row in kept] + added
     if all(example.out_of_scope for example in examples):
         raise InscopeError("That would leave the model with no intent, so nothing was changed.")
@@ -127,16 +131,16 @@ def _edited(parts: Parts, kept: list[int], added: list[Example], vectors: Floats
     gained, lost = set(index.intents) - set(old.intents), set(old.intents) - set(index.intents)
     # More examples of known intents only raise scores. Anything else may lower them, or was never measured.
     voids_bound = bool(gained) or len(kept) < len(held) or any(example.out_of_scope for example in added)
-    calibration = replace(parts.calibration, stale=parts.calibration.stale or voids_bound)
+    calibration = replace(state.calibration, stale=state.calibration.stale or voids_bound)
 
-    untuned_intents = sorted({*parts.origin.added_intents, *gained} - lost)
-    untuned_examples = parts.origin.added_examples + sum(not example.out_of_scope for example in added)
-    origin = parts.origin.model_copy(
+    untuned_intents = sorted({*state.origin.added_intents, *gained} - lost)
+    untuned_examples = state.origin.added_examples + sum(not example.out_of_scope for example in added)
+    origin = state.origin.model_copy(
         update={"added_intents": untuned_intents, "added_examples": untuned_examples}
     )
     untuned = max(len(untuned_intents) / len(index.intents), untuned_examples / int(index.bank.starts[-1]))
-    retrain = bool(origin.settings.get("objectives")) and untuned > MOST_UNTUNED
+    retrain = bool(origin.settings.get("objectives")) and untuned > RETRAIN_ABOVE_UNTUNED_SHARE
     change = Change(
         len(added), len(held) - len(kept), sorted(gained), sorted(lost), calibration.stale, retrain
     )
-    return replace(parts, index=index, calibration=calibration, origin=origin), change
+    return replace(state, index=index, calibration=calibration, origin=origin), change

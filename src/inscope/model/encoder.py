@@ -1,20 +1,37 @@
 """Token ids → Features, on ONNX Runtime."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
 
-from inscope.blocks import reported_blocks
+from inscope._utils import Progress, reported_blocks, silent
+from inscope.model.spelling import Speller
 from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
-from inscope.progress import Progress, silent
 from inscope.scoring.features import Features
 
 BATCH_TOKENS = 256
-TEXTS_AT_ONCE = 1024  # enough to fill the batches of each length
-ERRORS_ONLY = 3
+BLOCK_SIZE = 1024  # enough to fill the batches of each length
+ERRORS_ONLY = 3  # ONNX Runtime's log level
+GRAPH, TOKENIZER, WORDS = "encoder.onnx", "tokenizer.json", "words.json"
+
+
+class Encoder(Protocol):
+    """Turns texts or their tokens into Features. Generative models implement this too."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    def __call__(self, sequences: Sequence[Tokens]) -> Features: ...
+
+    def encode(self, texts: Sequence[str], progress: Progress = ...) -> Features: ...
+
+    def files(self) -> dict[str, bytes]:
+        """The encoder's part of a saved model, by file role."""
 
 
 class OnnxEncoder:
@@ -49,8 +66,19 @@ class OnnxEncoder:
         return Features.join(parts)[np.argsort(np.concatenate(batches))]
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
-        blocks = reported_blocks(texts, TEXTS_AT_ONCE, "Encoding", progress)
+        blocks = reported_blocks(texts, BLOCK_SIZE, "Encoding", progress)
         return Features.join([self(self.tokenizer(block)) for block in blocks])
+
+    def files(self) -> dict[str, bytes]:
+        files = {GRAPH: self.graph, TOKENIZER: self.tokenizer.spec.encode()}
+        if words := list(self.tokenizer.speller.ranks):
+            files[WORDS] = json.dumps(words).encode()
+        return files
+
+    @staticmethod
+    def from_files(files: Mapping[str, bytes], threads: int | None) -> "OnnxEncoder":
+        speller = Speller(json.loads(files.get(WORDS, b"[]")))
+        return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode(), speller), threads)
 
 
 def usable_cores() -> int:

@@ -4,22 +4,23 @@ Each file's name carries its checksum, so new files never overwrite the old mode
 manifest that lists them, then switches from the old model to the new on any file system.
 """
 
-import hashlib
 import json
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from inscope._utils import digest
 from inscope.errors import InscopeError
 
 FORMAT_VERSION = 1
 MANIFEST = "inscope.json"
 LOCK = ".inscope.lock"
+EDIT_LOCK = ".inscope.edit.lock"
 PARTIAL = ".inscope.partial"
 CHECKSUMMED = re.compile(r"[a-z]+\.inscope-[0-9a-f]{16}\.[a-z]+")
 
@@ -52,6 +53,11 @@ def write(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes])
         raise InscopeError(
             f"Cannot save the model to {folder}: {error.strerror}. Any model that was there is unchanged."
         ) from error
+
+
+def edit_lock(folder: Path) -> AbstractContextManager[object]:
+    """Held from loading a model to saving it, or the slower of two edits would undo the other."""
+    return FileLock(folder / EDIT_LOCK) if (folder / MANIFEST).is_file() else nullcontext()
 
 
 class _Files(dict[str, bytes]):
@@ -110,7 +116,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 def _checksummed(role: str, content: bytes) -> str:
     stem, suffix = role.split(".")
-    return f"{stem}.inscope-{hashlib.sha256(content).hexdigest()[:16]}.{suffix}"
+    return f"{stem}.inscope-{digest(content)}.{suffix}"
 
 
 def _is_checksummed(name: object) -> bool:

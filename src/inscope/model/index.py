@@ -12,7 +12,7 @@ from inscope.scoring.features import Features, Ints
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.base import Fitted, Scores
 
-SIMILARITIES_AT_ONCE = 2_000_000
+MAX_SIMILARITIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,15 @@ class Index:
             for text, label in zip(texts, self.bank.labels.tolist(), strict=True)
         ]
 
-    def judge(self, features: Features) -> Iterator[tuple[Scores, Matches]]:
+    def score_batches(self, features: Features) -> Iterator[tuple[Scores, Matches]]:
         """Score the texts a block at a time, so that no all-pairs matrix is ever held."""
-        size = max(1, SIMILARITIES_AT_ONCE // len(self.bank.labels))
+        size = max(1, MAX_SIMILARITIES // len(self.bank.labels))
         for start in range(0, len(features), size):
             block = features[start : start + size]
             matches = self.bank.search(block.embeddings)
             yield SCORERS[self.scorer].score(block, matches, self.fitted), matches
 
     def score(self, features: Features) -> Scores:
-        return Scores(*map(np.concatenate, zip(*(scores for scores, _ in self.judge(features)), strict=True)))
+        return Scores(
+            *map(np.concatenate, zip(*(scores for scores, _ in self.score_batches(features)), strict=True))
+        )

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 from zlib import crc32
 
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one slip from too many others
-SHORTEST_CHANGED = 6
+MIN_LENGTH_TO_SUBSTITUTE = 6
 LETTERS = [letter.encode() for letter in ascii_lowercase]
 
 
@@ -17,25 +17,25 @@ class Speller:
     def __init__(self, checksums: Iterable[int] = ()) -> None:
         self.ranks = {checksum: rank for rank, checksum in enumerate(checksums)}
 
-    def knowing(self, texts: Iterable[str]) -> "Speller":
+    def with_words_of(self, texts: Iterable[str]) -> "Speller":
         """With these texts' new words after its own."""
         counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
         return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
 
-    def mend(self, text: str, is_word: Callable[[str], bool]) -> str:
+    def correct(self, text: str, is_word: Callable[[str], bool]) -> str:
         """Replace each unknown word with the commonest of the examples' words that is one slip from it."""
 
         def mended(match: re.Match[str]) -> str:
             word = match[0].lower()
             if crc32(word.encode()) in self.ranks or is_word(word):
                 return match[0]
-            known = [near for near in _one_slip_from(word.encode()) if crc32(near) in self.ranks]
+            known = [near for near in _within_one_edit(word.encode()) if crc32(near) in self.ranks]
             return min(known, key=lambda near: self.ranks[crc32(near)]).decode() if known else match[0]
 
         return WORD.sub(mended, text) if self.ranks else text
 
 
-def _one_slip_from(word: bytes) -> list[bytes]:
+def _within_one_edit(word: bytes) -> list[bytes]:
     """What it may have been, before a letter was dropped, swapped, doubled, added or changed."""
     words = []
     for place in range(len(word) + 1):
@@ -45,6 +45,6 @@ def _one_slip_from(word: bytes) -> list[bytes]:
         if before[-1:] == after[:1]:
             words.append(before + rest)
         # Otherwise "whey" would become "when", and "deactivate" "reactivate".
-        if before and len(word) >= SHORTEST_CHANGED:
+        if before and len(word) >= MIN_LENGTH_TO_SUBSTITUTE:
             words += [before + letter + rest for letter in (b"", *LETTERS)]
     return words

@@ -1,10 +1,8 @@
-"""The parts of a model, to and from the files of format version 1. docs/saved-models.md describes them."""
+"""A ModelState to and from the files of a saved model. docs/saved-models.md describes the format."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -12,70 +10,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inscope.errors import InscopeError
 from inscope.model import card, folder
-from inscope.model.encoder import OnnxEncoder
+from inscope.model.encoder import Encoder
 from inscope.model.index import Index
-from inscope.model.spelling import Speller
-from inscope.model.tokenizer import Tokenizer, Tokens
-from inscope.progress import Progress
+from inscope.model.state import ModelState, Origin
 from inscope.scoring.bank import Bank
 from inscope.scoring.calibration import Calibration, Source
-from inscope.scoring.features import Features
 from inscope.scoring.scorers import SCORERS
 
-GRAPH, TOKENIZER, ARRAYS, TEXTS = "encoder.onnx", "tokenizer.json", "arrays.safetensors", "texts.json"
-WORDS = "words.json"
-FITTED = "scorer."
+ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
+FITTED = "scorer."  # the prefix of the scorer's arrays
 
-
-class Origin(BaseModel):
-    """How a model was made. A record only: no answer depends on it."""
-
-    recipe: str
-    settings: dict[str, Any]
-    seed: int
-    versions: dict[str, str]
-    added_intents: list[str] = []  # since training, so the encoder was not tuned on them
-    added_examples: int = 0  # likewise; in scope only
-
-
-class OtherEncoder(Protocol):
-    """One that does what an OnnxEncoder does by other means, and has files of its own."""
-
-    @property
-    def tokenizer(self) -> Tokenizer: ...
-
-    def __call__(self, sequences: Sequence[Tokens]) -> Features: ...
-
-    def encode(self, texts: Sequence[str], progress: Progress = ...) -> Features: ...
-
-    def files(self) -> dict[str, bytes]: ...
-
-
-Encoder = OnnxEncoder | OtherEncoder
-Opener = Callable[[Mapping[str, bytes], int | None], Encoder]
-"""A model's files, and a number of threads → its encoder."""
-
-
-def files_of(encoder: Encoder) -> dict[str, bytes]:
-    if not isinstance(encoder, OnnxEncoder):
-        return encoder.files()
-    files = {GRAPH: encoder.graph, TOKENIZER: encoder.tokenizer.spec.encode()}
-    if words := list(encoder.tokenizer.speller.ranks):
-        files[WORDS] = json.dumps(words).encode()
-    return files
-
-
-def onnx_encoder(files: Mapping[str, bytes], threads: int | None) -> OnnxEncoder:
-    speller = Speller(json.loads(files.get(WORDS, b"[]")))
-    return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode(), speller), threads)
-
-
-@dataclass(frozen=True)
-class Parts:
-    encoder: Encoder
-    index: Index
-    calibration: Calibration
-    origin: Origin
+EncoderOpener = Callable[[Mapping[str, bytes], int | None], Encoder]
+"""Makes the encoder from a model's files and a number of threads."""
 
 
 class _Manifest(BaseModel):
@@ -93,8 +39,8 @@ class _Manifest(BaseModel):
     origin: Origin
 
 
-def save(parts: Parts, path: Path, with_texts: bool) -> None:
-    index, calibration = parts.index, parts.calibration
+def save(state: ModelState, path: Path, with_texts: bool) -> None:
+    index, calibration = state.index, state.calibration
     manifest = _Manifest(
         intents=index.intents,
         out_of_scope_labels=index.labels[index.bank.intents :],
@@ -105,7 +51,7 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         calibration_stale=calibration.stale,
         coverage=calibration.coverage,
         temperature=calibration.temperature,
-        origin=parts.origin,
+        origin=state.origin,
     )
     arrays = {
         "bank.vectors": index.bank.stored,
@@ -114,14 +60,14 @@ def save(parts: Parts, path: Path, with_texts: bool) -> None:
         "calibration.margins": calibration.margins,
         **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
     }
-    files = files_of(parts.encoder) | {ARRAYS: safetensors.numpy.save(arrays)}
+    files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(arrays)}
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
     folder.write(path, manifest.model_dump(), files)
-    card.write(path, card.describe(index, calibration, parts.origin.recipe, parts.origin.settings["encoder"]))
+    card.write(path, card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"]))
 
 
-def load(path: Path, threads: int | None, open_encoder: Opener) -> Parts:
+def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelState:
     fields, files = folder.read(path)
     try:
         manifest = _Manifest.model_validate(fields)
@@ -157,4 +103,4 @@ def load(path: Path, threads: int | None, open_encoder: Opener) -> Parts:
     if manifest.threshold != calibration.threshold:
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
-    return Parts(open_encoder(files, threads), index, calibration, manifest.origin)
+    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin)

@@ -7,7 +7,7 @@ from typing import Any
 
 import tokenizers
 
-from inscope.blocks import blocks
+from inscope._utils import blocks
 from inscope.model.spelling import Speller
 
 Tokens = list[int]
@@ -23,13 +23,13 @@ class Tokenizer:
         self.speller = speller or Speller()
         loaded: Any = tokenizers.Tokenizer.from_str(spec)
         self._backend = loaded.compile() if hasattr(loaded, "compile") else loaded
-        self._frame: Tokens = self._backend.encode("").ids  # such as [CLS] and [SEP]
+        self._special: Tokens = self._backend.encode("").ids  # such as [CLS] and [SEP]
         model = json.loads(spec)["model"]
         unknown = model.get("unk_token")
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
 
     @classmethod
-    def cutting_at(cls, max_tokens: int, spec: str) -> "Tokenizer":
+    def truncating(cls, max_tokens: int, spec: str) -> "Tokenizer":
         """A tokenizer that never pads. The limit goes into the JSON, which both versions read alike."""
         truncation = {"direction": "Right", "max_length": max_tokens, "strategy": "LongestFirst", "stride": 0}
         return cls(json.dumps(json.loads(spec) | {"padding": None, "truncation": truncation}))
@@ -37,25 +37,25 @@ class Tokenizer:
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         # The library refuses lone surrogates, which JSON and command lines can carry.
         valid = (text[:MAX_CHARACTERS].encode(errors="ignore").decode().strip() for text in texts)
-        return [self._backend.encode(self.speller.mend(text, self._is_one_token)).ids for text in valid]
+        return [self._backend.encode(self.speller.correct(text, self._is_one_token)).ids for text in valid]
 
     def _is_one_token(self, word: str) -> bool:
-        return len(self._backend.encode(word).ids) == len(self._frame) + 1
+        return len(self._backend.encode(word).ids) == len(self._special) + 1
 
-    def unframe(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
+    def split_special(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
         """The special tokens before the text, the text's own, and the special ones after it."""
         start = next(
-            (place for place, token in enumerate(self._frame) if token != tokens[place]), len(self._frame)
+            (place for place, token in enumerate(self._special) if token != tokens[place]), len(self._special)
         )
-        end = start + len(tokens) - len(self._frame)
+        end = start + len(tokens) - len(self._special)
         return tokens[:start], tokens[start:end], tokens[end:]
 
     def is_blank(self, tokens: Tokens) -> bool:
-        return tokens == self._frame
+        return tokens == self._special
 
     def is_unreadable(self, tokens: Tokens) -> bool:
         """Whether the vocabulary has no part of the text. All such texts would look alike to the encoder."""
-        return set(tokens) <= {*self._frame, self.unknown}
+        return set(tokens) <= {*self._special, self.unknown}
 
 
 def equal_length_batches(sequences: Sequence[Tokens], max_tokens: int) -> Iterator[list[int]]:

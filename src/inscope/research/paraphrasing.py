@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inscope.blocks import reported_blocks
+from inscope._utils import Progress, reported_blocks
 from inscope.data import text_key
 from inscope.data.writers import csv_rows
 from inscope.errors import InscopeError
-from inscope.progress import Progress
+from inscope.training.extra import require_tuning
 from inscope.training.paraphrases import read_paraphrases
-from inscope.training.pipeline import require_tuning
 
 HEADER = "text,paraphrase\n"
-TEXTS_AT_ONCE = 16
+BLOCK_SIZE = 16
 
 
 def add_paraphrases(
@@ -34,7 +33,7 @@ def add_paraphrases(
 
     translate = BackTranslator(there, back)
     opening = "" if earlier.endswith(b"\n") else "\n" if earlier else HEADER
-    for batch in reported_blocks(missing, TEXTS_AT_ONCE, "Translating", progress):
+    for batch in reported_blocks(missing, BLOCK_SIZE, "Translating", progress):
         rows = csv_rows(zip(batch, translate(batch, seed), strict=True))
         with path.open("a", encoding="utf-8", newline="") as file:
             file.write(opening + rows)

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from inscope.scoring.features import Floats, Ints, unit
 
 QUERY_LENGTH = 4096
-FEW = 200  # up to this many passes for a maximum beat a sort
-WORTH_THREADS = 4_000_000  # multiplications. With fewer, BLAS gains no time and leaves other cores spinning
+MAX_ARGMAX_PASSES = 200  # up to this many passes for a maximum beat a sort
+MIN_PRODUCTS_FOR_BLAS = (
+    4_000_000  # multiplications. With fewer, BLAS gains no time and leaves other cores spinning
+)
 
 
 class Bank:
@@ -40,7 +42,7 @@ class Bank:
 
     def search(self, embeddings: Floats) -> "Matches":
         queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
-        small = len(queries) * self._distinct.size < WORTH_THREADS
+        small = len(queries) * self._distinct.size < MIN_PRODUCTS_FOR_BLAS
         products = np.vecdot(queries[:, None], self._distinct) if small else queries @ self._distinct.T
         return Matches(self, (products * self._scales).clip(-1, 1).repeat(self._repeats, axis=1))
 
@@ -63,7 +65,7 @@ class Matches:
 def highest(values: Floats, count: int) -> tuple[list[list[int]], list[list[float]]]:
     """Each row's highest values, falling, as their places and as themselves. Of equals, the first is first."""
     texts = np.arange(len(values))
-    if count > FEW or count >= values.shape[1]:
+    if count > MAX_ARGMAX_PASSES or count >= values.shape[1]:
         places = np.argsort(-values, axis=1, kind="stable")[:, :count]
     else:
         left, places = values.copy(), np.empty((len(values), count), np.intp)

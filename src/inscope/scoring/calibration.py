@@ -12,6 +12,7 @@ from inscope.scoring.features import Floats, Ints, log_softmax
 
 Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
 
+DEFAULT_BUDGET = 0.05  # the share of genuine messages that may be rejected
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 

@@ -8,7 +8,7 @@ import numpy as np
 from inscope.scoring.bank import Bank
 from inscope.scoring.features import Floats, Ints, unit
 
-FEWEST = 5  # vectors an intent, however many intents there are
+MIN_VECTORS_PER_INTENT = 5  # vectors an intent, however many intents there are
 
 
 def condensed(bank: Bank, count: int) -> tuple[Ints, Bank]:
@@ -18,7 +18,7 @@ def condensed(bank: Bank, count: int) -> tuple[Ints, Bank]:
     """
     order, vectors = np.arange(len(bank.labels)), bank.vectors
     for start, end in pairwise(bank.starts.tolist()):
-        share = max(FEWEST, (end - start) * count // int(bank.starts[-1]))
+        share = max(MIN_VECTORS_PER_INTENT, (end - start) * count // int(bank.starts[-1]))
         if share < end - start:
             places, vectors[start:end] = _centres(unit(vectors[start:end]), share)
             order[start:end] = start + places

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
-UNNAMED = -1.0  # every logit of a text for which a model wrote no label
+NO_LABEL = -1.0  # every logit of a text for which a model wrote no label
 
 
 @dataclass(frozen=True)

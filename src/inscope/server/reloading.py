@@ -2,13 +2,13 @@
 
 import asyncio
 import ctypes
-import hashlib
 import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from inscope._utils import digest
 from inscope.api import load
 from inscope.model.classifier import Classifier
 from inscope.model.folder import MANIFEST
@@ -74,7 +74,7 @@ def _load(folder: Path) -> Loaded:
 def _identify(folder: Path) -> str:
     """The manifest names every file by its checksum, so its own checksum stands for the whole model."""
     try:
-        return hashlib.sha256((folder / MANIFEST).read_bytes()).hexdigest()[:16]
+        return digest((folder / MANIFEST).read_bytes())
     except OSError:
         return ""
 

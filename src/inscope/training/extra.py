@@ -3,25 +3,22 @@
 import importlib.metadata
 import importlib.util
 
-from inscope.errors import InscopeError, warn
-from inscope.research.recipes import Recipe
+from inscope.errors import InscopeError, missing_extra, warn
+from inscope.training.recipe import Recipe
 
 TRAIN_EXTRA = ("torch", "transformers", "accelerate")
-INSTALL = "run `pip install 'inscope[train]'`"
 
 
 def default_recipe() -> str:
-    if not (missing := _missing_for_tuning()):
+    if not (missing := _missing_package()):
         return "default"
-    warn(f"{missing} is not installed, so this uses the untuned recipe 'instant'. For the others, {INSTALL}.")
+    warn(f"This uses the untuned recipe 'instant'. {missing_extra('Tuning', missing, 'train')}")
     return "instant"
 
 
 def require_tuning() -> None:
-    if missing := _missing_for_tuning():
-        raise InscopeError(
-            f"This needs {missing}, which is not installed: {INSTALL}. The recipe 'instant' does not."
-        )
+    if missing := _missing_package():
+        raise InscopeError(missing_extra("Every recipe but 'instant'", missing, "train"))
 
 
 def versions(recipe: Recipe) -> dict[str, str]:
@@ -29,5 +26,5 @@ def versions(recipe: Recipe) -> dict[str, str]:
     return {package: importlib.metadata.version(package) for package in packages}
 
 
-def _missing_for_tuning() -> str | None:
+def _missing_package() -> str | None:
     return next((package for package in TRAIN_EXTRA if importlib.util.find_spec(package) is None), None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from inscope.data.dataset import text_key
 from inscope.data.readers import read
 from inscope.errors import warn
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 
 
 def read_paraphrases(path: Path) -> dict[str, str]:

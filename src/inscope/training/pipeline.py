@@ -1,28 +1,42 @@
-"""The stages from a recipe and examples to the parts of a model."""
+"""From examples to a model."""
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from inscope.data import Dataset
-from inscope.model.index import Index
-from inscope.model.storage import Encoder
-from inscope.progress import Progress
-from inscope.research.recipes import Recipe
-from inscope.scoring.calibration import Calibration
-from inscope.training.encoders import trained
-from inscope.training.extra import default_recipe, require_tuning, versions
-from inscope.training.fitting import Rows, fit, split
+from inscope.model.state import ModelState
+from inscope.scoring.features import Features
+from inscope.training.encoder import export, quantise, tune
+from inscope.training.indexing import build_index, calibrate_index
+from inscope.training.job import Job
+from inscope.training.split import Split, split_rows
 
-__all__ = ["Rows", "build", "default_recipe", "fit", "require_tuning", "split", "trained", "versions"]
+if TYPE_CHECKING:
+    from inscope.training.torch.network import Network
 
 
-def build(
-    recipe: Recipe,
-    dataset: Dataset,
-    valid: Dataset | None,
-    false_reject: float,
-    seed: int,
-    progress: Progress,
-) -> tuple[Encoder, Index, Calibration]:
-    rows = split(recipe, dataset, valid, false_reject, seed)
-    encoder, features = trained(recipe, rows.kept, dataset.texts, seed, progress)
-    return encoder, *fit(
-        recipe.scorer, rows, features([row.text for row in rows.unseen]), false_reject, recipe.bank_vectors
-    )
+class Trained(NamedTuple):
+    """A model, and the intermediate results from which a benchmark fits other scorers."""
+
+    state: ModelState
+    split: Split
+    features: Features  # of the training rows
+    held: Features  # of the calibration rows
+    network: "Network | None" = None
+
+
+def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> Trained:
+    """Split, tune, export, quantise, index and calibrate. Benchmarks and the audit bring their own split."""
+    split = split or split_rows(job, dataset, valid)
+    texts = [example.text for example in split.train]
+
+    network = tune(job, split.train)
+    graph, tokenizer = export(job, network, texts)
+    encoder = quantise(job, graph, tokenizer, probe=dataset.texts)
+
+    features = encoder.encode(texts, job.progress)
+    index = build_index(job, split.train, features)
+
+    unseen = [example.text for example in split.calibration]
+    held = encoder.encode(unseen, job.progress) if unseen else features[:0]
+    index, calibration = calibrate_index(job, index, split, held)
+    return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)

@@ -1,12 +1,13 @@
-"""A method, held as data. docs/recipes.md describes every setting."""
+"""A method, held as data. docs/training.md and docs/research/recipes.md describe the settings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inscope.errors import InscopeError, look_up
+from inscope.scoring.scorers import SCORERS
 
 
 class Recipe(BaseModel):
@@ -56,9 +57,19 @@ class Recipe(BaseModel):
         for name in settings:
             look_up(type(self).model_fields, name, "setting")
         try:
-            return self.model_validate({**self.model_dump(), **settings})
+            recipe = self.model_validate({**self.model_dump(), **settings})
         except ValidationError as error:
             fault = error.errors()[0]
             raise InscopeError(
                 f"Setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}."
             ) from error
+        look_up(SCORERS, recipe.scorer, "scorer")
+        return recipe
+
+    def check_scorer(self, outputs: Collection[str]) -> None:
+        """Fail unless a model with these fields of Features gives what the scorer reads."""
+        if (needed := SCORERS[self.scorer].reads) not in outputs:
+            raise InscopeError(
+                f"The scorer {self.scorer!r} reads {needed}, and a model of this recipe gives only "
+                f"{', '.join(outputs)}. Set another scorer or head."
+            )

@@ -9,10 +9,10 @@ import transformers
 from inscope import InscopeError
 from inscope.research.generative import search
 from inscope.research.generative.decoder import Decoder
-from inscope.research.generative.network import Pupil
+from inscope.research.generative.network import DecoderNetwork
 from inscope.research.generative.wording import Written, matched, spelled
 from inscope.research.recipes import resolve
-from inscope.scoring.features import UNNAMED
+from inscope.scoring.features import NO_LABEL
 
 LABELS = {  # by intent
     "card": "card",
@@ -51,7 +51,9 @@ def likelihoods(plain):
 
 
 def pupil(folder, intents=LABELS, **settings):
-    return Pupil(resolve("generative", False, {"encoder": str(folder), **settings}), list(intents)).eval()
+    return DecoderNetwork(
+        resolve("generative", False, {"encoder": str(folder), **settings}), list(intents)
+    ).eval()
 
 
 def test_training_sees_the_likelihood_of_the_label_alone(folder, likelihoods):
@@ -105,7 +107,7 @@ def test_labels_are_spelled_as_distinct_words():
 
 def test_the_longest_label_in_the_output_wins_with_the_mean_probability():
     outputs = [Written("my Card  PIN please", [0.2, 0.6]), Written("cards", [0.9]), Written("car", [1])]
-    expected = [[UNNAMED, 0.4, UNNAMED], [0.9, UNNAMED, UNNAMED], [UNNAMED] * 3]
+    expected = [[NO_LABEL, 0.4, NO_LABEL], [0.9, NO_LABEL, NO_LABEL], [NO_LABEL] * 3]
     assert matched(outputs, ["card", "card pin", "please"]) == pytest.approx(np.array(expected))
 
 

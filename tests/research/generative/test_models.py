@@ -16,23 +16,17 @@ from inscope.research.recipes import resolve
 NAMES = {"balance": "ask_for_balance", "card": "ASK_FOR_CARD", "weather": "rain_雨"}
 TRAIN, TRAFFIC = ([(text, NAMES[intent]) for text, intent in rows] for rows in (tiny.TRAIN, tiny.TRAFFIC))
 TEXTS = [text for text, _ in TRAFFIC[::4]] + [*tiny.STRANGERS, "i ask for a new card", "so long " * 200]
-SCHEDULE = tiny.SETTINGS | {"min_steps": 60, "learning_rate": 1e-2, "freeze": "nothing"}
 CLASSIFIER = tiny.SETTINGS | {"head": "linear", "head_learning_rate": 1e-2}
-
-
-def chained(decoder, **schedule):
-    return {
-        f"generator.{name}": value
-        for name, value in (SCHEDULE | {"encoder": str(decoder)} | schedule).items()
-    }
 
 
 @pytest.fixture(scope="module")
 def train(encoder, decoder):
     def train(name):
         if name in ("constrained", "free"):
-            return tiny.train(decoder, TRAIN, recipe="generative", settings=SCHEDULE | {"decoding": name})
-        return tiny.train(encoder, TRAIN, recipe=name, settings=CLASSIFIER | chained(decoder))
+            return tiny.train(
+                decoder, TRAIN, recipe="generative", settings=tiny.DECODER_SETTINGS | {"decoding": name}
+            )
+        return tiny.train(encoder, TRAIN, recipe=name, settings=CLASSIFIER | tiny.chained(decoder))
 
     return train
 
@@ -89,9 +83,9 @@ def test_benchmarks_of_one_decoder_train_it_once(cli, encoder, decoder, tmp_path
         folders = ("--out", tmp_path, "--data-dir", tmp_path)
         return json.loads(cli("bench", "run", "toy", "--recipe", recipe, *options, *folders, "--json").out)
 
-    own = SCHEDULE | {"encoder": decoder}
+    own = tiny.DECODER_SETTINGS | {"encoder": decoder}
     constrained, free = run("generative", own), run("generative", own | {"decoding": "free"})
-    augmented = run("augmented-text", CLASSIFIER | {"encoder": encoder} | chained(decoder))
+    augmented = run("augmented-text", CLASSIFIER | {"encoder": encoder} | tiny.chained(decoder))
     assert len(trainings) == 1
     assert min(result["accuracy"] for result in (constrained, free, augmented)) >= 0.7
     assert constrained["histogram"]["edges"][-1] < 0 < free["histogram"]["edges"][-1]

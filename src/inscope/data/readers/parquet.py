@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+from inscope._utils import Progress
 from inscope.data.readers import limits
 from inscope.data.readers.columns import distinct, named_columns
 from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source
-from inscope.errors import InscopeError
-from inscope.progress import Progress
+from inscope.errors import InscopeError, missing_extra
 
 SIGNATURE = b"PAR1\x15"
 BATCH_ROWS = 256
@@ -68,7 +68,7 @@ def _opened(stream: BinaryIO, name: str) -> Iterator[Any]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise InscopeError(f"{name}: reading Parquet needs: pip install 'inscope[parquet]'") from None
+        raise InscopeError(missing_extra(f"{name}: reading Parquet", "pyarrow", "parquet")) from None
     try:
         # Buffered, so that a row group is not read all at once.
         yield pyarrow.parquet.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)

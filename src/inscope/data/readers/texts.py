@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from inscope.blocks import blocks
+from inscope._utils import Progress, blocks, silent
 from inscope.data.findings import Finding, warn_briefly
 from inscope.data.readers import parquet
 from inscope.data.readers.archives import is_zip
@@ -19,7 +19,6 @@ from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source, unreadable
 from inscope.data.readers.tables import HEAD_ROWS
 from inscope.errors import InscopeError, warn
-from inscope.progress import Progress, silent
 
 STDIN = Path("-")
 

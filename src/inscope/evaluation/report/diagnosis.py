@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from inscope.data import Dataset, text_key
+from inscope.evaluation.evaluation import true_labels
+from inscope.evaluation.metrics import OUTSIDE
 from inscope.evaluation.report.rates import Rate
 from inscope.evaluation.report.tradeoff import Tradeoff, tradeoff_of
 from inscope.model.classifier import Classifier
@@ -60,15 +62,15 @@ class Diagnosis:
     tradeoff: Tradeoff
     intents: list[IntentRow]  # most mistakes first
     confusions: list[Confusion]  # between intents, most frequent first
-    magnets: list[Confusion]  # of out-of-scope messages with an intent, likewise
+    false_accepts_by_intent: list[Confusion]  # of out-of-scope messages with an intent, likewise
     mistakes: list[Outcome]  # the surest first
 
 
 def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Classifier) -> Diagnosis:
-    known, seen = set(model.intents), set(map(text_key, model.texts))
+    intents, seen = model.intents, set(map(text_key, model.texts))
     outcomes = [
-        Outcome(row.intent if row.intent in known and not row.out_of_scope else None, prediction)
-        for row, prediction in zip(dataset, predictions, strict=True)
+        Outcome(None if label == OUTSIDE else intents[label], prediction)
+        for label, prediction in zip(true_labels(dataset, intents).tolist(), predictions, strict=True)
     ]
     verdicts = np.array([outcome.verdict for outcome in outcomes])
     genuine = np.array([outcome.expected is not None for outcome in outcomes])
@@ -85,7 +87,7 @@ def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Cla
         tradeoff=tradeoff_of(scores[genuine], scores[~genuine], scores[usable], model.threshold),
         intents=_by_intent(outcomes, model.intents),
         confusions=_confusions(mistakes, "wrong_intent"),
-        magnets=_confusions(mistakes, "let_in"),
+        false_accepts_by_intent=_confusions(mistakes, "let_in"),
         mistakes=mistakes,
     )
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import jinja2
 
+from inscope._utils import replacing
 from inscope.errors import listing
 from inscope.evaluation.evaluation import MEANINGS, Evaluation
 from inscope.evaluation.report.diagnosis import Diagnosis
 from inscope.evaluation.report.policy import checksum
-from inscope.replacing import replacing
 
 
 def render(

@@ -1,25 +1,28 @@
 """Predictions as Arrow columns, for Parquet and Ray. Their types never depend on what a block holds."""
 
-from typing import Any
+from dataclasses import is_dataclass
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 
+from inscope.model.prediction import Prediction
 from inscope.model.tables.joining import Answered, kept_name
 
-CANDIDATE = pa.struct({"intent": pa.string(), "confidence": pa.float64()})
-NEIGHBOUR = pa.struct({"text": pa.string(), "intent": pa.string(), "similarity": pa.float64()})
-SCHEMA = pa.schema(
-    {
-        "text": pa.string(),
-        "intent": pa.string(),
-        "in_scope": pa.bool_(),
-        "score": pa.float64(),
-        "reason": pa.string(),
-        "candidates": pa.list_(CANDIDATE),
-        "nearest": pa.list_(NEIGHBOUR),
-        "did_you_mean": pa.list_(pa.string()),
-    }
-)
+SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def _arrow_type(annotation: Any) -> Any:
+    if is_dataclass(annotation):
+        return pa.struct({name: _arrow_type(field) for name, field in get_type_hints(annotation).items()})
+    if annotation in SCALARS:
+        return SCALARS[annotation]
+    origin, first = get_origin(annotation), get_args(annotation)[0]
+    if origin is list:
+        return pa.list_(_arrow_type(first))
+    return _arrow_type(type(first) if origin is Literal else first)  # every Arrow type admits None
+
+
+SCHEMA = pa.schema(_arrow_type(Prediction))
 
 
 def joined(answered: Answered) -> Any:

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from inscope._utils import replacing
 from inscope.data.formulas import escape_formula
-from inscope.errors import InscopeError, listing, look_up
+from inscope.errors import InscopeError, listing, look_up, missing_extra
 from inscope.model.tables.joining import OURS, Answered, kept_name, plain, records
-from inscope.replacing import replacing
 
 SIGNED_NUMBER = re.compile(r"[+-]\d*[.,]?\d+([eE][+-]?\d+)?")  # starts as a formula does, and is harmless
 BLOCKS_IN_A_ROW_GROUP = 16
@@ -45,7 +45,7 @@ def _write_delimited(answers: Iterable[Answered], path: Path, separator: str) ->
 
 def _write_parquet(answers: Iterable[Answered], path: Path) -> None:
     if not find_spec("pyarrow"):
-        raise InscopeError("Writing Parquet needs: pip install 'inscope[parquet]'")
+        raise InscopeError(missing_extra("Writing Parquet", "pyarrow", "parquet"))
     import pyarrow.parquet
 
     from inscope.model.tables.arrow import joined, text_table

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from inscope.model.encoder import usable_cores
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 
 CPU_INFO = Path("/proc/cpuinfo")
 

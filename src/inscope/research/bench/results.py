@@ -1,14 +1,13 @@
 """A run's description, and the JSON file of what it measured."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from inscope._utils import digest, replacing
 from inscope.errors import InscopeError
-from inscope.replacing import replacing
 
 Metrics = dict[str, float | None]
 
@@ -25,8 +24,8 @@ class Run(BaseModel):
 
     def path(self, folder: Path) -> Path:
         """Equal runs have one file, so grids share them."""
-        digest = hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:8]
-        return folder / f"{Path(self.scenario).name}.{self.recipe}.seed{self.seed}.{digest}.json"
+        key = digest(json.dumps(self.model_dump(), sort_keys=True).encode(), 8)
+        return folder / f"{Path(self.scenario).name}.{self.recipe}.seed{self.seed}.{key}.json"
 
 
 class Histogram(BaseModel):

@@ -1,35 +1,39 @@
 """Train once, score with every scorer that applies, and keep the result."""
 
-import hashlib
 import math
 import statistics
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from inscope._utils import Progress, fingerprint, is_main_process
 from inscope.data.splits import canonical
 from inscope.errors import InscopeWarning
+from inscope.evaluation.evaluation import true_labels
 from inscope.evaluation.metrics import OUTSIDE, detection
-from inscope.model.index import Index
-from inscope.model.storage import Encoder
-from inscope.processes import is_main_process
-from inscope.progress import Progress
+from inscope.model.encoder import Encoder
+from inscope.research import methods
 from inscope.research.bench.corpora import Splits
 from inscope.research.bench.hardware import describe_hardware
 from inscope.research.bench.measuring import Scored
 from inscope.research.bench.results import Result, Run
-from inscope.research.recipes import Recipe, resolve
+from inscope.research.recipes import resolve
+from inscope.scoring.calibration import DEFAULT_BUDGET
 from inscope.scoring.features import Features
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.cosine import keep_layers, nearest_in_each_layer
-from inscope.training import pipeline as building
+from inscope.training.extra import versions
+from inscope.training.indexing import build_index, calibrate_index
+from inscope.training.job import Job
+from inscope.training.pipeline import Trained
+from inscope.training.recipe import Recipe
+from inscope.training.split import Split
 
-FALSE_REJECT = 0.05
 LAYER_BLOCK = 256
 TIMED_TEXTS = 50
 
@@ -38,7 +42,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
     """The run's result: the one in `out` if it is of these settings and data, and otherwise a new one."""
     recipe = _with_paraphrases(resolve(run.recipe, run.paper, run.overrides), run, data_dir)
     settings = _settings(recipe)
-    checksum = _digest([row[:3] for part in (splits.train, splits.valid, splits.test) for row in part])
+    checksum = fingerprint([row[:3] for part in (splits.train, splits.valid, splits.test) for row in part])
     path = run.path(out)
     if path.exists():
         earlier = Result.read(path)
@@ -46,7 +50,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
             return earlier
 
     out.mkdir(parents=True, exist_ok=True)
-    checkpoint = path.with_suffix(f".{_digest([settings, checksum])}.checkpoint")
+    checkpoint = path.with_suffix(f".{fingerprint([settings, checksum])}.checkpoint")
     with warnings.catch_warnings(record=True, action="always", category=InscopeWarning) as caught:
         scored, by_layer, median_ms = _train_and_score(run, recipe, splits, checkpoint, progress)
     own = scored[recipe.scorer]
@@ -54,7 +58,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
         run=run,
         settings=settings,
         data_checksum=checksum,
-        versions=building.versions(recipe),
+        versions=versions(recipe),
         hardware=describe_hardware(recipe),
         warnings=list(dict.fromkeys(str(w.message) for w in caught if w.category is InscopeWarning)),
         accuracy=own.metrics()["accuracy"],
@@ -74,40 +78,45 @@ def _train_and_score(
     run: Run, recipe: Recipe, splits: Splits, checkpoint: Path, progress: Progress
 ) -> tuple[dict[str, Scored], list[float | None], float]:
     valid = [example for example in splits.valid if not example.out_of_scope]
-    if recipe.bench_rows == "all":
-        rows = building.Rows(canonical(splits.train), valid, "valid")
-    else:
-        rows = building.split(recipe, splits.train, None, FALSE_REJECT, run.seed)
-    every_field = [field.name for field in fields(Features)]
-    model = building.trained(
-        recipe, rows.kept, splits.train.texts, run.seed, progress, every_field, valid, checkpoint
-    )
-    features = model.features([example.text for example in (*rows.unseen, *splits.test)])
+    outputs = [field.name for field in fields(Features)]
+    job = Job(run.recipe, recipe, run.seed, DEFAULT_BUDGET, progress, outputs, valid, checkpoint)
+    all_rows = Split(canonical(splits.train), valid, "valid") if recipe.bench_rows == "all" else None
+    trained = methods.train(job, splits.train, split=all_rows)
+    encoder, split = trained.state.encoder, trained.split
+    held, test = _with_sampled_logits(job, trained, splits.test.texts)
 
-    known, test = features[: -len(splits.test)], features[-len(splits.test) :]
-    numbers = {intent: number for number, intent in enumerate(splits.train.intents)}
-    truth = np.array([OUTSIDE if row.out_of_scope else numbers[row.intent] for row in splits.test])
-    names = [name for name, scorer in SCORERS.items() if scorer.reads in features.arrays()]
+    truth = true_labels(splits.test, trained.state.index.intents)
+    names = [name for name, scorer in SCORERS.items() if scorer.reads in test.arrays()]
     scored = {}
     for name in names:
-        index, threshold = _fit(name, rows, known, recipe.bank_vectors)
+        scoring = replace(job, recipe=recipe.model_copy(update={"scorer": name}))
+        index = build_index(scoring, split.train, trained.features)
+        threshold = SCORERS[name].own_threshold
+        if threshold is None and split.calibration:  # some scenarios have no validation rows
+            index, calibration = calibrate_index(scoring, index, split, held)
+            threshold = calibration.threshold
         scores = index.score(test)
         best = np.where(scores.named, scores.intents.argmax(axis=1), OUTSIDE)
         scored[name] = Scored(truth, best, scores.in_scope, threshold)
         progress("Scoring", len(scored), len(names))
-    by_layer = _auroc_by_layer(known[: len(rows.kept)], test, truth != OUTSIDE)
-    return scored, by_layer, _median_ms(model.encoder, splits.test.texts)
+    by_layer = _auroc_by_layer(trained.features, test, truth != OUTSIDE)
+    return scored, by_layer, _median_ms(encoder, splits.test.texts)
 
 
-def _fit(
-    scorer: str, rows: building.Rows, features: Features, bank_vectors: int | None
-) -> tuple[Index, float | None]:
-    """The threshold is None where a scenario has no validation rows to take it from."""
-    own_threshold = SCORERS[scorer].own_threshold
-    if own_threshold is not None or not rows.unseen:
-        return Index.fit(rows.kept, features[: len(rows.kept)], scorer), own_threshold
-    index, calibration = building.fit(scorer, rows, features, FALSE_REJECT, bank_vectors)
-    return index, calibration.threshold
+def _with_sampled_logits(job: Job, trained: Trained, texts: list[str]) -> tuple[Features, Features]:
+    """The features of the calibration rows and of the test texts, with MC dropout's logits where it applies."""
+    encoder, held = trained.state.encoder, trained.held
+    test = encoder.encode(texts, job.progress)
+    if trained.network is None or test.logits is None or not job.recipe.mc_passes:
+        return held, test
+    from inscope.training.torch.sampling import sample_logits
+
+    texts = [*(row.text for row in trained.split.calibration), *texts]
+    inputs = encoder.rewrite(texts, job.progress) if hasattr(encoder, "rewrite") else texts
+    sampled = sample_logits(trained.network, job.recipe, inputs, job.seed, job.progress)
+    return replace(held, sampled_logits=sampled[: len(held)]), replace(
+        test, sampled_logits=sampled[len(held) :]
+    )
 
 
 def _auroc_by_layer(bank: Features, test: Features, inside: np.ndarray) -> list[float | None]:
@@ -132,7 +141,7 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     """What a result depends on: a file of paraphrases counts by its content, and not by where it is."""
     settings = recipe.model_dump(mode="json")
     if recipe.paraphrases and (path := Path(recipe.paraphrases)).is_file():
-        settings |= {"paraphrases": path.name, "paraphrases_checksum": _digest(path.read_bytes())}
+        settings |= {"paraphrases": path.name, "paraphrases_checksum": fingerprint(path.read_bytes())}
     return settings
 
 
@@ -146,7 +155,3 @@ def _with_paraphrases(recipe: Recipe, run: Run, data_dir: Path | None) -> Recipe
     ):
         return recipe.with_settings({"paraphrases": str(path)})
     return recipe
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]

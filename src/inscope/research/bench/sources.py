@@ -8,8 +8,8 @@ import urllib.request
 from importlib.resources import files
 from pathlib import Path
 
+from inscope._utils import replacing
 from inscope.errors import InscopeError
-from inscope.replacing import replacing
 
 TIMEOUT_SECONDS = 60
 SOURCES = {

@@ -3,26 +3,22 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from inscope._utils import Progress, silent
 from inscope.data import Example
 from inscope.model.encoder import OnnxEncoder
-from inscope.model.storage import files_of
 from inscope.model.tokenizer import Tokenizer, Tokens
-from inscope.progress import Progress, silent
-from inscope.research.generative.storage import CHAIN
+from inscope.research.generative.decoder import Decoder
+from inscope.research.generative.files import CHAIN
 from inscope.research.generative.wording import CUE
 from inscope.scoring.features import Features
-
-if TYPE_CHECKING:
-    from inscope.research.generative.decoder import Decoder
 
 
 @dataclass(frozen=True)
 class Rewriter:
     """Messages → the texts that the classifier reads."""
 
-    decoder: "Decoder"
+    decoder: Decoder
     with_message: bool
 
     def __call__(self, texts: Sequence[str], progress: Progress) -> list[str]:
@@ -57,4 +53,4 @@ class Chain:
 
     def files(self) -> dict[str, bytes]:
         link = json.dumps({"with_message": self.rewrite.with_message}).encode()
-        return {CHAIN: link, **self.rewrite.decoder.files(), **files_of(self.classifier)}
+        return {CHAIN: link, **self.rewrite.decoder.files(), **self.classifier.files()}

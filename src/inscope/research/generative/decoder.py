@@ -12,12 +12,11 @@ import tokenizers
 import transformers
 from pydantic import BaseModel
 
-from inscope.blocks import reported_blocks
-from inscope.model.encoder import TEXTS_AT_ONCE
+from inscope._utils import Progress, reported_blocks, silent
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
-from inscope.progress import Progress, silent
+from inscope.research.generative.files import SCRIPT, VOCABULARY, WEIGHTS
 from inscope.research.generative.search import Drafts, Trie, constrained, free
-from inscope.research.generative.storage import SCRIPT, VOCABULARY, WEIGHTS
 from inscope.research.generative.wording import Written, matched
 from inscope.scoring.features import Features, Floats
 from inscope.training.torch.backbone import quiet
@@ -39,7 +38,7 @@ class Script(BaseModel):
     spread: list[float] = [1]
 
     def prompt(self, tokenizer: Tokenizer, message: Tokens) -> Tokens:
-        opening, body, _ = tokenizer.unframe(message)
+        opening, body, _ = tokenizer.split_special(message)
         return opening + body + self.cue
 
 
@@ -65,7 +64,7 @@ class Decoder:
         return Features.join([self(block) for block in self.blocks(texts, progress)])
 
     def blocks(self, texts: Sequence[str], progress: Progress) -> Iterator[list[Tokens]]:
-        return map(self.tokenizer, reported_blocks(texts, TEXTS_AT_ONCE, "Generating", progress))
+        return map(self.tokenizer, reported_blocks(texts, BLOCK_SIZE, "Generating", progress))
 
     def write(self, sequences: Sequence[Tokens]) -> list[str]:
         """What the model writes after each message."""

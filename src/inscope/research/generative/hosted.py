@@ -8,18 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from inscope._utils import Progress, is_main_process, silent
 from inscope.data import Example
 from inscope.errors import InscopeError, warn
 from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
-from inscope.processes import is_main_process
-from inscope.progress import Progress, silent
+from inscope.research.generative.files import HOSTED
 from inscope.research.generative.service import URL, Service
-from inscope.research.generative.storage import HOSTED
 from inscope.research.generative.wording import CUE, Written, matched, spelled
 from inscope.research.recipes.generative import Hosted
 from inscope.scoring.features import Features
 
-FEWEST_EXAMPLES, MOST_BYTES = 10, 512_000_000  # of a training file
+FEWEST_EXAMPLES, MAX_BYTES = 10, 512_000_000  # of a training file
 REQUESTS_AT_ONCE = 4
 WIDTH = 512
 
@@ -28,7 +27,7 @@ class Bytes(Tokenizer):
     """The service has the real tokenizer. This one only carries the text."""
 
     def __init__(self) -> None:
-        self._frame, self.unknown = [], None
+        self._special, self.unknown = [], None
 
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         return [list(text[:MAX_CHARACTERS].strip().encode(errors="ignore")) for text in texts]
@@ -50,26 +49,30 @@ class HostedModel:
         return self.encode([bytes(tokens).decode() for tokens in sequences])
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
-        return self.encode_after([], texts, progress)
-
-    def encode_after(self, taught: Sequence[Example], texts: Sequence[str], progress: Progress) -> Features:
-        """The features of examples that it was taught, whose labels need not be paid for, then of the texts."""
-        from sklearn.feature_extraction.text import HashingVectorizer
-
-        most_tokens = max(len(label.encode()) for label in self.labels.values())  # a token is a byte or more
+        max_tokens = max(len(label.encode()) for label in self.labels.values())  # a token is a byte or more
 
         def ask(text: str) -> Written:
-            return self.service.complete(self.model, _prompt(text), most_tokens)
+            return self.service.complete(self.model, _prompt(text), max_tokens)
 
-        outputs = [Written("" if row.out_of_scope else self.labels[row.intent], [1]) for row in taught]
+        outputs = []
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             for output in pool.map(ask, texts):
                 outputs.append(output)
-                progress("Asking the service", len(outputs) - len(taught), len(texts))
+                progress("Asking the service", len(outputs), len(texts))
+        return self._features(texts, outputs)
+
+    def features_of(self, examples: Sequence[Example]) -> Features:
+        """The features of training examples. Their labels are known, so no request is paid for."""
+        outputs = [Written("" if row.out_of_scope else self.labels[row.intent], [1]) for row in examples]
+        return self._features([example.text for example in examples], outputs)
+
+    def _features(self, texts: Sequence[str], outputs: Sequence[Written]) -> Features:
+        from sklearn.feature_extraction.text import HashingVectorizer
+
         trigrams = HashingVectorizer(
             analyzer="char_wb", ngram_range=(3, 3), n_features=WIDTH, dtype=np.float32
         )
-        embeddings = trigrams.transform(map(_sendable, [*(row.text for row in taught), *texts])).toarray()
+        embeddings = trigrams.transform(map(_sendable, texts)).toarray()
         return Features(embeddings, logits=matched(outputs, list(self.labels.values())))
 
     def files(self) -> dict[str, bytes]:
@@ -108,9 +111,9 @@ def tuned_by_service(
     if recipe.tuned_model:
         return HostedModel(service, recipe.tuned_model, labels)
     if not job:
-        if len(examples) < FEWEST_EXAMPLES or len(file) > MOST_BYTES:
+        if len(examples) < FEWEST_EXAMPLES or len(file) > MAX_BYTES:
             raise InscopeError(
-                f"A training file needs {FEWEST_EXAMPLES} examples or more, in {MOST_BYTES / 1e6:.0f} MB or less. "
+                f"A training file needs {FEWEST_EXAMPLES} examples or more, in {MAX_BYTES / 1e6:.0f} MB or less. "
                 f"This one has {len(examples):,}, in {len(file) / 1e6:.1f} MB. Nothing was sent."
             )
         job = service.start_job(recipe.encoder, file, seed)

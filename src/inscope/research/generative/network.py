@@ -17,10 +17,10 @@ from inscope.training.torch.backbone import LOADING_ERRORS, quiet
 from inscope.training.torch.heads import Outputs
 from inscope.training.torch.network import Network
 
-Lesson = tuple[Tokens, int]  # a message and its intent
+TrainingInput = tuple[Tokens, int]  # a message and its intent
 
 
-class Pupil(Network):
+class DecoderNetwork(Network):
     def __init__(self, recipe: Generative, intents: Sequence[str]) -> None:
         super().__init__(recipe.model_copy(update={"head": "last-layer"}), len(intents))
         backbone = self.backbone
@@ -42,18 +42,18 @@ class Pupil(Network):
         if positions and (room := positions - len(script.cue) - longest) < recipe.max_tokens:
             if room < 1:
                 raise InscopeError(f"A label of {longest} tokens leaves no room for the message. Shorten it.")
-            backbone.tokenizer = Tokenizer.cutting_at(room, backbone.tokenizer.spec)
+            backbone.tokenizer = Tokenizer.truncating(room, backbone.tokenizer.spec)
 
     def decoder(self) -> Decoder:
         return Decoder(self.backbone.language_model, self.backbone.tokenizer, self._script)
 
-    def lesson(self, tokens: Tokens, intent: int) -> Lesson:
+    def training_input(self, tokens: Tokens, intent: int) -> TrainingInput:
         return tokens, intent
 
-    def forward(self, lessons: Sequence[Any]) -> Outputs:
-        """The logits hold the log-likelihood of each lesson's own label, and 0 for those not worked out."""
-        prompts = [self._script.prompt(self.backbone.tokenizer, message) for message, _ in lessons]
-        answers = [self._script.answers[intent] for _, intent in lessons]
+    def forward(self, inputs: Sequence[Any]) -> Outputs:
+        """The logits hold the log-likelihood of each input's own label, and 0 for those not worked out."""
+        prompts = [self._script.prompt(self.backbone.tokenizer, message) for message, _ in inputs]
+        answers = [self._script.answers[intent] for _, intent in inputs]
         texts = [prompt + answer[:-1] for prompt, answer in zip(prompts, answers, strict=True)]
         states = self._run(self.backbone, texts)
 
@@ -67,8 +67,8 @@ class Pupil(Network):
         model: Any = self.backbone.language_model
         logits = model.get_output_embeddings()(states.tokens[rows, places])
         surprises = cross_entropy(logits, tokens, reduction="none")
-        likelihoods = -surprises.new_zeros(len(lessons)).index_add(0, rows, surprises)
-        own = one_hot(rows.new_tensor([intent for _, intent in lessons]), len(self._script.answers))
+        likelihoods = -surprises.new_zeros(len(inputs)).index_add(0, rows, surprises)
+        own = one_hot(rows.new_tensor([intent for _, intent in inputs]), len(self._script.answers))
         return Outputs((states.layers[:, -1],), logits=own * likelihoods[:, None])
 
     def infer(self, texts: Sequence[str]) -> Outputs:

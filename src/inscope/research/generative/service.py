@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from inscope.errors import InscopeError
-from inscope.progress import Progress
+from inscope._utils import Progress
+from inscope.errors import InscopeError, missing_extra
 from inscope.research.generative.wording import Written
 
 try:
     import openai
 except ModuleNotFoundError as error:
-    raise InscopeError(
-        "A hosted model needs the openai client: run `pip install 'inscope[hosted]'`."
-    ) from error
+    raise InscopeError(missing_extra("A hosted model", "openai", "hosted")) from error
 
 URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
 RETRIES = 5  # by the client, which backs off and heeds Retry-After

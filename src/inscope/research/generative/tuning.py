@@ -1,20 +1,16 @@
 """Examples → a decoder that writes their labels."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 
+from inscope._utils import Progress, fingerprint, is_main_process, replacing
 from inscope.data import Example
-from inscope.processes import is_main_process
-from inscope.progress import Progress
-from inscope.replacing import replacing
 from inscope.research.generative.chain import Rewriter
 from inscope.research.generative.decoder import Decoder
-from inscope.research.generative.network import Pupil
+from inscope.research.generative.network import DecoderNetwork
 from inscope.research.recipes.generative import Chained, Generative
-from inscope.scoring.scorers import SCORERS
 from inscope.training.paraphrases import paraphrases_for
 from inscope.training.torch.loop import exportable_network, tune
 
@@ -31,26 +27,26 @@ def tuned_decoder(
     checkpoint: Path | None = None,
 ) -> Decoder:
     """Given a run's checkpoint, it leaves the weights beside it, for other runs that would train the same."""
-    SCORERS[recipe.scorer].check(recipe.scorer, ("embeddings", "logits"))
+    recipe.check_scorer(("embeddings", "logits"))
     examples = [example for example in examples if not example.out_of_scope]
-    pupil = Pupil(recipe, sorted({example.intent for example in examples}))
+    network = DecoderNetwork(recipe, sorted({example.intent for example in examples}))
 
     def train(checkpoint: Path | None) -> None:
-        tune(recipe, examples, seed, progress, valid, checkpoint, make_network=lambda *_: pupil)
+        tune(recipe, examples, seed, progress, valid, checkpoint, make_network=lambda *_: network)
 
     if checkpoint is None:
         train(None)
     elif (kept := checkpoint.with_name(_name(recipe, examples, seed, valid))).exists():
-        pupil.load_state_dict(torch.load(kept, weights_only=True))
+        network.load_state_dict(torch.load(kept, weights_only=True))
     else:
         unfinished = kept.with_suffix(".unfinished.checkpoint")
         train(unfinished)
         if is_main_process():
             with replacing(kept) as partial, partial.open("wb") as file:
-                torch.save(pupil.state_dict(), file)
+                torch.save(network.state_dict(), file)
             unfinished.unlink(missing_ok=True)
     sample = examples[:: max(1, len(examples) // STANDARDISED_ON)]
-    return pupil.eval().decoder().standardised_on([example.text for example in sample])
+    return network.eval().decoder().standardised_on([example.text for example in sample])
 
 
 def tuned_rewriter(
@@ -72,5 +68,4 @@ def _name(recipe: Generative, examples: Sequence[Example], seed: int, valid: Seq
     settings = recipe.model_dump_json(exclude={"paraphrases", *(() if chooses else AFTER_TRAINING)})
     rows = [[row[:2] for row in part] for part in (examples, valid if chooses else ())]
     paraphrases = paraphrases_for(recipe, [example.text for example in examples])  # those used, not the path
-    digest = hashlib.sha256(repr((settings, seed, rows, paraphrases)).encode()).hexdigest()
-    return f"decoder.{digest[:12]}.checkpoint"
+    return f"decoder.{fingerprint((settings, seed, rows, paraphrases))}.checkpoint"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inscope.data.dataset import as_words
-from inscope.scoring.features import UNNAMED, Floats
+from inscope.scoring.features import NO_LABEL, Floats
 
 CUE = ". ask for"
 
@@ -31,9 +31,9 @@ def spelled(intents: Sequence[str]) -> list[str]:
 
 
 def matched(outputs: Sequence[Written], labels: Sequence[str]) -> Floats:
-    """(outputs, labels): the tokens' mean probability at the longest label in each, and UNNAMED elsewhere."""
+    """(outputs, labels): the tokens' mean probability at the longest label in each, and NO_LABEL elsewhere."""
     labels = [_plain(label) for label in labels]
-    scores = np.full((len(outputs), len(labels)), UNNAMED)
+    scores = np.full((len(outputs), len(labels)), NO_LABEL)
     for row, output in enumerate(outputs):
         text = _plain(output.text)
         if found := [(-len(label), text.find(label), n) for n, label in enumerate(labels) if label in text]:

@@ -1,4 +1,4 @@
-"""Methods that write the label, from Tang's report. docs/generative.md describes their settings."""
+"""Methods that write the label, from Tang's report. docs/research/generative.md describes their settings."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, Self

@@ -1,9 +1,7 @@
 """The methods in the two papers: on MiniLM with a schedule for a CPU, and what `--paper` changes."""
 
 from inscope.training.recipe import Recipe
-
-# LaCL's paper puts weight 1 on the correlation loss; this is the effective weight in its authors' code.
-CORRELATION_WEIGHT = 0.1 / 128
+from inscope.training.recipes import CORRELATION_WEIGHT
 
 
 def _beside_cross_entropy(

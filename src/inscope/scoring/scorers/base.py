@@ -1,14 +1,13 @@
 """What a scorer is."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from inscope.errors import InscopeError
 from inscope.scoring.bank import Matches
-from inscope.scoring.features import UNNAMED, Features, Floats, Ints
+from inscope.scoring.features import NO_LABEL, Features, Floats, Ints
 
 Fitted = Mapping[str, Floats]
 """What a scorer learned from the examples. It is saved with the model."""
@@ -21,14 +20,14 @@ class Scores(NamedTuple):
     @property
     def named(self) -> np.ndarray:
         """(texts,): whether any intent is named. Only a model that writes freely can fail to."""
-        return (self.intents != UNNAMED).any(axis=1)
+        return (self.intents != NO_LABEL).any(axis=1)
 
 
 @dataclass(frozen=True)
 class Scorer:
     """Two functions on the one field of Features that it `reads`."""
 
-    judge: Callable[[Floats, Matches, Fitted], Scores]
+    formula: Callable[[Floats, Matches, Fitted], Scores]
     learn: Callable[[Floats, Ints], Fitted] | None = None
     reads: str = "embeddings"
     # Whether no score can fall when in-scope examples are added. Only then may calibration rows join them.
@@ -40,11 +39,4 @@ class Scorer:
         return self.learn(getattr(features, self.reads), labels) if self.learn else {}
 
     def score(self, features: Features, matches: Matches, fitted: Fitted) -> Scores:
-        return self.judge(getattr(features, self.reads), matches, fitted)
-
-    def check(self, name: str, fields: Collection[str]) -> None:
-        if self.reads not in fields:
-            raise InscopeError(
-                f"The scorer {name!r} reads {self.reads}, and a model of this recipe gives only "
-                f"{', '.join(fields)}. Set another scorer or head."
-            )
+        return self.formula(getattr(features, self.reads), matches, fitted)

@@ -4,14 +4,14 @@ from inscope.scoring.bank import Matches
 from inscope.scoring.features import Floats, Ints, unit
 from inscope.scoring.scorers.base import Fitted, Scorer, Scores
 
-OUT_OF_SCOPE_PULL = 2
+OUT_OF_SCOPE_PENALTY = 2
 
 
 def nearest_neighbour(embeddings: Floats, matches: Matches, fitted: Fitted) -> Scores:
     """The highest cosine to an in-scope example, less twice what an out-of-scope example beats it by."""
     intents = matches.best_of_each_intent()
     best = intents.max(axis=1)
-    return Scores(best - OUT_OF_SCOPE_PULL * (matches.best_out_of_scope() - best).clip(min=0), intents)
+    return Scores(best - OUT_OF_SCOPE_PENALTY * (matches.best_out_of_scope() - best).clip(min=0), intents)
 
 
 def keep_layers(layers: Floats, labels: Ints) -> Fitted:

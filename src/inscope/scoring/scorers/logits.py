@@ -24,12 +24,12 @@ def of_softmax(measure: Callable[[Floats], Floats], temperature: float = 1, read
     In float64, since a high T crowds every probability near 1 / K. ODIN's input perturbation is left out.
     """
 
-    def judge(logits: Floats, matches: Matches, fitted: Fitted) -> Scores:
+    def formula(logits: Floats, matches: Matches, fitted: Fitted) -> Scores:
         passes = logits.astype(np.float64).reshape(len(logits), -1, logits.shape[-1])
         probabilities = np.exp(log_softmax(passes / temperature)).mean(axis=1)
         return Scores(measure(probabilities), passes.mean(axis=1))
 
-    return Scorer(judge, reads=reads)
+    return Scorer(formula, reads=reads)
 
 
 def energy(logits: Floats, matches: Matches, fitted: Fitted) -> Scores:

@@ -1,1 +1,1 @@
-"""The HTTP API of a Rasa NLU server. docs/rasa.md describes it."""
+"""The HTTP API of a Rasa NLU server. docs/integrations.md describes it."""

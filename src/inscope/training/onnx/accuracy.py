@@ -12,11 +12,11 @@ from inscope.scoring.features import Features, unit
 from inscope.training.onnx.quantise import quantise
 
 SAMPLE = 64
-LEAST_MEAN_COSINE = 0.99
-MOST_BATCH_DRIFT = 1e-4
+MIN_MEAN_COSINE = 0.99
+MAX_BATCH_DRIFT = 1e-4
 
 
-def smallest_faithful(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> OnnxEncoder:
+def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> OnnxEncoder:
     """Quantise the model, unless on a sample of the texts that moves it or ties it to batch mates."""
     sample = tokenizer(texts[:: max(1, len(texts) // SAMPLE)])
     exact = model.SerializeToString()
@@ -29,7 +29,7 @@ def smallest_faithful(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Seque
 
     cosine = (together * expected).sum(axis=1).mean()
     drift = np.linalg.norm(together - alone, axis=1).max()
-    if cosine >= LEAST_MEAN_COSINE and drift <= MOST_BATCH_DRIFT:
+    if cosine >= MIN_MEAN_COSINE and drift <= MAX_BATCH_DRIFT:
         return small
     warn(
         f"int8 changes this encoder too much (mean cosine to fp32 {cosine:.3f}, drift between batches "

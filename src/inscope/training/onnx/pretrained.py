@@ -6,9 +6,9 @@ from onnx import TensorProto, helper
 
 from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer
-from inscope.research.recipes import Recipe
 from inscope.training.onnx.editing import Editor
 from inscope.training.onnx.hub import fetch
+from inscope.training.recipe import Recipe
 
 ADVICE = "An untuned recipe needs an encoder with onnx/model.onnx and tokenizer.json; other recipes do not."
 CONSTANT_INPUTS = {"attention_mask": 1, "token_type_ids": 0}  # batches have no padding and one segment
@@ -34,4 +34,4 @@ def untuned(recipe: Recipe) -> tuple[onnx.ModelProto, Tokenizer]:
     editor.commit()
     del graph.output[:]
     graph.output.append(helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["texts", "width"]))
-    return model, Tokenizer.cutting_at(recipe.max_tokens, spec)
+    return model, Tokenizer.truncating(recipe.max_tokens, spec)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from inscope.errors import counted, listing, warn
 from inscope.model.tokenizer import Tokenizer
 
-LEAST_SHARE = 0.1  # of the letters, for other scripts than Latin to matter
-MOST_UNKNOWN = 0.1  # of the tokens
-MOST_TOKENS_A_LETTER = 0.7  # an encoder spells out a script that it was not trained on
+MIN_SCRIPT_SHARE = 0.1  # of the letters, for other scripts than Latin to matter
+MAX_UNKNOWN_SHARE = 0.1  # of the tokens
+MAX_TOKENS_PER_LETTER = 0.7  # an encoder spells out a script that it was not trained on
 
 
 def warn_if_uncovered(encoder: str, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
@@ -31,13 +31,13 @@ def _uncovered_script(tokenizer: Tokenizer, texts: Sequence[str]) -> str | None:
     letters = Counter(character for text in texts for character in text if character.isalpha())
     scripts = {letter: unicodedata.name(letter, "unnamed").split()[0] for letter in letters}
     foreign = Counter({letter: count for letter, count in letters.items() if scripts[letter] != "LATIN"})
-    if foreign.total() <= LEAST_SHARE * letters.total():
+    if foreign.total() <= MIN_SCRIPT_SHARE * letters.total():
         return None
     words = [word for text in texts for word in text.split() if not foreign.keys().isdisjoint(word)]
-    tokens = [token for ids in tokenizer(words) for token in tokenizer.unframe(ids)[1]]
+    tokens = [token for ids in tokenizer(words) for token in tokenizer.split_special(ids)[1]]
     # A Chinese character or a Korean syllable says about as much as two letters.
     length = sum(1 + (unicodedata.east_asian_width(character) == "W") for word in words for character in word)
     unknown = sum(token == tokenizer.unknown for token in tokens)
-    if unknown <= MOST_UNKNOWN * len(tokens) and len(tokens) <= MOST_TOKENS_A_LETTER * length:
+    if unknown <= MAX_UNKNOWN_SHARE * len(tokens) and len(tokens) <= MAX_TOKENS_PER_LETTER * length:
         return None
     return scripts[foreign.most_common(1)[0][0]]

@@ -11,7 +11,7 @@ from inscope.model.spelling import WORD
 from inscope.model.tokenizer import Tokenizer, Tokens
 
 SPAN = 5
-SHORTEST_MASKED = 30
+MIN_MASKED_LENGTH = 30
 CUTOFF = 0.15
 
 
@@ -38,7 +38,7 @@ class Augmenter:
         for step in steps:
             look_up({**ON_TEXT, **ON_TOKENS}, step, "augmentation")
             text = ON_TEXT.get(step, Augmenter.original)(self, text)
-        opening, body, closing = self.tokenizer.unframe(self.tokenizer([text])[0])
+        opening, body, closing = self.tokenizer.split_special(self.tokenizer([text])[0])
         for step in filter(ON_TOKENS.__contains__, steps):
             body = ON_TOKENS[step](self, body)
         return opening + body + closing
@@ -48,7 +48,7 @@ class Augmenter:
 
     def span_mask(self, text: str) -> str:
         """Five characters become one mask token. A short text has too little to spare."""
-        if len(text) < SHORTEST_MASKED:
+        if len(text) < MIN_MASKED_LENGTH:
             return text
         start = self.rng.randrange(len(text) - SPAN + 1)
         return f"{text[:start]} {self.mask_token} {text[start + SPAN :]}"

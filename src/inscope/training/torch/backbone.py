@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer
-from inscope.research.recipes import Recipe
 from inscope.training.onnx.hub import fetch
+from inscope.training.recipe import Recipe
 
 LOADING_ERRORS = (OSError, ValueError, SafetensorError)
 
@@ -33,7 +33,7 @@ class Backbone(nn.Module):
         self.first_position: int = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
         positions = getattr(model.config, "max_position_embeddings", None) or recipe.max_tokens
         max_tokens = min(recipe.max_tokens, positions - self.first_position)
-        self.tokenizer = Tokenizer.cutting_at(max_tokens, tokenizer.backend_tokenizer.to_str())
+        self.tokenizer = Tokenizer.truncating(max_tokens, tokenizer.backend_tokenizer.to_str())
         self.mask_token: str = tokenizer.mask_token or tokenizer.unk_token or ""
         self.causal = any(getattr(module, "is_causal", False) for module in self.model.modules())
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from inscope.processes import is_main_process
-from inscope.replacing import replacing
+from inscope._utils import is_main_process, replacing
 
 SECONDS_BETWEEN = 120
 
@@ -21,7 +20,7 @@ class Checkpoints:
 
     def __init__(self, path: Path | None, parts: Mapping[str, Any]) -> None:
         self._path = path
-        self._parts = parts
+        self._state = parts
         self._saved_at = time.monotonic()
 
     def resume(self) -> int:
@@ -29,14 +28,14 @@ class Checkpoints:
         if self._path is None or not self._path.exists():
             return 0
         state = torch.load(self._path, map_location="cpu", weights_only=True)
-        for name, part in self._parts.items():
+        for name, part in self._state.items():
             part.load_state_dict(state[name])
         return state["steps"]
 
     def save_if_due(self, steps: int) -> None:
         if self._path is None or not is_main_process() or time.monotonic() - self._saved_at < SECONDS_BETWEEN:
             return
-        state = {name: part.state_dict() for name, part in self._parts.items()}
+        state = {name: part.state_dict() for name, part in self._state.items()}
         with replacing(self._path) as partial, partial.open("wb") as file:
             torch.save({"steps": steps, **state}, file)
         self._saved_at = time.monotonic()

@@ -15,7 +15,7 @@ from inscope.model.encoder import OnnxEncoder
 from inscope.training.torch.network import Network
 
 OPSET = 17
-MOST_BYTES = 2**31  # of one protobuf message
+MAX_BYTES = 2**31  # of one protobuf message
 KNOWN_TO_EXPORT = {"albert", "bert", "distilbert", "gpt2", "megatron-bert", "mpnet", "roberta"}
 TRACED = ["an example to trace"] * 2
 CHECKED = ["hi", "a longer text than the one that was traced to see that no length was built in"] * 3
@@ -33,9 +33,9 @@ class _Shipped(nn.Module):
 
 
 @torch.no_grad()
-def export(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
+def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
     """A graph that gives those of the wanted fields of Features that the network has, checked against it."""
-    if sum(weights.nbytes for weights in network.parameters()) >= MOST_BYTES:
+    if sum(weights.nbytes for weights in network.parameters()) >= MAX_BYTES:
         raise InscopeError("This encoder is past ONNX's limit of 2 GB. Choose a smaller one.")
     tokenizer = network.backbone.tokenizer
     expected = network(tokenizer(CHECKED)).features()
@@ -54,17 +54,17 @@ def export(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
     return onnx.load_from_string(graph)
 
 
-def rehearse(network: Network) -> None:
+def check_exportable(network: Network) -> None:
     """Find out before training, not after, that an unfamiliar architecture will not export."""
     if network.backbone.model.config.model_type not in KNOWN_TO_EXPORT:
-        export(deepcopy(network).cpu(), ["embeddings"])
+        to_onnx(deepcopy(network).cpu(), ["embeddings"])
 
 
 def _trace(network: Network, fields: list[str]) -> bytes:
     graph = io.BytesIO()
     with warnings.catch_warnings(
         action="ignore"
-    ):  # the tracer's guesses; the check in `export` is the answer
+    ):  # the tracer's guesses; the check in `to_onnx` is the answer
         torch.onnx.export(
             _Shipped(network, fields).eval(),
             (torch.tensor(network.backbone.tokenizer(TRACED)),),

@@ -12,17 +12,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from inscope._utils import Progress
 from inscope.data import Example
 from inscope.errors import InscopeError, look_up, warn
-from inscope.progress import Progress
-from inscope.research.recipes import Recipe
-from inscope.scoring.scorers import SCORERS
 from inscope.training.onnx.vocabulary import warn_if_uncovered
 from inscope.training.paraphrases import paraphrases_for
+from inscope.training.recipe import Recipe
 from inscope.training.torch.augmentations import Augmenter, names_as_examples
 from inscope.training.torch.checkpoints import Checkpoints
 from inscope.training.torch.distributed import make_accelerator, shared_pass
-from inscope.training.torch.export import rehearse
+from inscope.training.torch.export import check_exportable
 from inscope.training.torch.heads import Outputs
 from inscope.training.torch.network import Network
 from inscope.training.torch.objectives import OBJECTIVES
@@ -35,8 +34,8 @@ STARTING_EXAMPLES = 8  # of each intent, shown to the objectives before training
 def exportable_network(recipe: Recipe, intents: Sequence[str]) -> Network:
     """An untuned network, known to give what the scorer reads and to export."""
     network = Network(recipe, len(intents)).eval()
-    SCORERS[recipe.scorer].check(recipe.scorer, network(network.backbone.tokenizer(["a"])).features())
-    rehearse(network)
+    recipe.check_scorer(network(network.backbone.tokenizer(["a"])).features())
+    check_exportable(network)
     return network
 
 
@@ -59,7 +58,7 @@ def tune(
     valid = valid if recipe.keep == "best" else ()
     # With one intent there is nothing to tell apart, and any loss would only blur the encoder.
     steps = recipe.steps(len(texts)) if len(numbers) > 1 else 0
-    steps_an_epoch = math.ceil(len(texts) / recipe.batch_size)
+    steps_per_epoch = math.ceil(len(texts) / recipe.batch_size)
 
     torch.manual_seed(seed)
     accelerator = make_accelerator()
@@ -86,7 +85,7 @@ def tune(
         augment.rng.seed(f"{seed} {step}")  # so that a resumed run draws what an unbroken one would
         torch.manual_seed(augment.rng.getrandbits(32) + accelerator.process_index)  # each its own dropout
         batch = [
-            network.lesson(augment(view, texts[row]), numbers[examples[row].intent])
+            network.training_input(augment(view, texts[row]), numbers[examples[row].intent])
             for view in recipe.views
             for row in rows
         ]
@@ -101,7 +100,7 @@ def tune(
         set_rate(optimiser, recipe, steps, step)
         optimiser.step()
         optimiser.zero_grad()
-        if (step + 1) % steps_an_epoch == 0 or step + 1 == steps:
+        if (step + 1) % steps_per_epoch == 0 or step + 1 == steps:
             best.consider()
         checkpoints.save_if_due(step + 1)
         progress("Training", step + 1, steps)

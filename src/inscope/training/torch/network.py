@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from inscope.blocks import blocks
+from inscope._utils import blocks
 from inscope.errors import look_up
 from inscope.model.tokenizer import Tokens
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 from inscope.training.torch.backbone import Backbone
 from inscope.training.torch.heads import HEADS, Outputs
-from inscope.training.torch.packing import fastest_exact
+from inscope.training.torch.packing import choose_runner
 
-TEXTS_AT_ONCE = 128
+BLOCK_SIZE = 128
 
 
 class Network(nn.Module):
@@ -23,9 +23,9 @@ class Network(nn.Module):
         head = look_up(HEADS, recipe.head, "head")
         self.backbone = Backbone(recipe)
         self.head = head(self.backbone, intents)
-        self._run = fastest_exact(self.backbone)
+        self._run = choose_runner(self.backbone)
 
-    def lesson(self, tokens: Tokens, intent: int) -> Any:
+    def training_input(self, tokens: Tokens, intent: int) -> Any:
         """What `forward` takes in training for a text of this intent. An encoder is not shown the answer."""
         return tokens
 
@@ -35,7 +35,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def infer(self, texts: Sequence[str]) -> Outputs:
         """The spaces and logits of any number of texts."""
-        parts = [self(block) for block in blocks(self.backbone.tokenizer(texts), TEXTS_AT_ONCE)]
+        parts = [self(block) for block in blocks(self.backbone.tokenizer(texts), BLOCK_SIZE)]
         spaces = tuple(map(torch.cat, zip(*(part.spaces for part in parts), strict=True)))
         return Outputs(
             spaces, logits=None if parts[0].logits is None else torch.cat([p.logits for p in parts])

@@ -54,7 +54,7 @@ def grouped(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
 
 
 @torch.no_grad()
-def fastest_exact(backbone: Backbone) -> Runner:
+def choose_runner(backbone: Backbone) -> Runner:
     """Packing, if this architecture honours the positions and the mask that it relies on."""
     probe = backbone.tokenizer(["does packing change this text", "or this one", "no"])
     expected = grouped(backbone, probe).layers

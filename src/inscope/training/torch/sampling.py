@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from inscope._utils import Progress
 from inscope.errors import warn
-from inscope.progress import Progress
-from inscope.research.recipes import Recipe
 from inscope.scoring.features import Floats
+from inscope.training.recipe import Recipe
 from inscope.training.torch.backbone import dropouts
 from inscope.training.torch.network import Network
 

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from inscope.errors import InscopeError
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 
 
 def batches(rows: int, size: int, rng: random.Random) -> Iterator[list[int]]:

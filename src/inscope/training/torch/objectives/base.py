@@ -6,7 +6,7 @@ from typing import TypeVar
 from torch import Tensor, nn
 
 from inscope.errors import InscopeError
-from inscope.research.recipes import Recipe
+from inscope.training.recipe import Recipe
 from inscope.training.torch.heads import Outputs
 
 T = TypeVar("T")

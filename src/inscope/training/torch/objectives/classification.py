@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from inscope.training.torch.heads import Outputs
 from inscope.training.torch.objectives.base import Objective
 
-ENOUGH_SPREAD = 0.76  # of the most entropy that the batch's mean prediction can have
+TARGET_ENTROPY_SHARE = 0.76  # of the most entropy that the batch's mean prediction can have
 
 
 def one_vs_rest_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -23,7 +23,7 @@ def mutual_information_loss(logits: Tensor) -> Tensor:
     log_mean = log_p.logsumexp(dim=0) - math.log(len(logits))
     spread = -(log_mean.exp() * log_mean).sum()
     doubt = -(log_p.exp() * log_p).sum(dim=1).mean()
-    return doubt - spread * (spread < ENOUGH_SPREAD * math.log(logits.shape[1]))
+    return doubt - spread * (spread < TARGET_ENTROPY_SHARE * math.log(logits.shape[1]))
 
 
 class CrossEntropy(Objective):

@@ -1,0 +1,29 @@
+"""Everything that a trained model consists of. It never changes: an edit makes a new one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from inscope.model.encoder import Encoder
+from inscope.model.index import Index
+from inscope.scoring.calibration import Calibration
+
+
+class Origin(BaseModel):
+    """How a model was made. It is only a record: no answer depends on it."""
+
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    added_intents: list[str] = []  # added since training, so the encoder was not tuned on them
+    added_examples: int = 0  # in-scope examples added since training
+
+
+@dataclass(frozen=True)
+class ModelState:
+    encoder: Encoder
+    index: Index
+    calibration: Calibration
+    origin: Origin

@@ -1,0 +1,65 @@
+"""From examples to a generative model. Only its encoder is made differently from any other model's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from inscope.data import Dataset, Example
+from inscope.model.encoder import Encoder
+from inscope.model.state import ModelState
+from inscope.research.recipes.generative import Chained, Generative, Hosted
+from inscope.scoring.features import Features
+from inscope.training.encoder import export, quantise, tune
+from inscope.training.extra import require_tuning
+from inscope.training.indexing import build_index, calibrate_index
+from inscope.training.job import Job
+from inscope.training.pipeline import Trained
+from inscope.training.split import Split, split_rows
+
+Built = tuple[Encoder, Features, Any]
+"""The encoder, its features of the training rows, and its classifier's network if it has one."""
+
+
+def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> Trained:
+    split = split or split_rows(job, dataset, valid)
+    encoder, features, network = ENCODERS[type(job.recipe)](job, job.recipe, split.train)
+    unseen = [example.text for example in split.calibration]
+    held = encoder.encode(unseen, job.progress) if unseen else features[:0]
+    index, calibration = calibrate_index(job, build_index(job, split.train, features), split, held)
+    return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)
+
+
+def _decoder(job: Job, recipe: Generative, examples: list[Example]) -> Built:
+    require_tuning()
+    from inscope.research.generative.tuning import tuned_decoder
+
+    decoder = tuned_decoder(recipe, examples, job.seed, job.progress, job.selection_rows, job.checkpoint)
+    return decoder, decoder.encode([example.text for example in examples], job.progress), None
+
+
+def _chain(job: Job, recipe: Chained, examples: list[Example]) -> Built:
+    require_tuning()
+    from inscope.research.generative.chain import Chain
+    from inscope.research.generative.tuning import tuned_rewriter
+
+    rewrite = tuned_rewriter(recipe, examples, job.seed, job.progress, job.selection_rows, job.checkpoint)
+    examples = rewrite.examples(examples, job.progress)
+    texts = [example.text for example in examples]
+    selection_rows = rewrite.examples(job.selection_rows, job.progress) if recipe.keep == "best" else ()
+    network = tune(replace(job, selection_rows=selection_rows), examples)
+    classifier = quantise(job, *export(job, network, texts), probe=texts)
+    return Chain(rewrite, classifier), classifier.encode(texts, job.progress), network
+
+
+def _hosted(job: Job, recipe: Hosted, examples: list[Example]) -> Built:
+    from inscope.research.generative.hosted import tuned_by_service
+
+    hosted = tuned_by_service(recipe, examples, job.seed, job.progress)
+    return hosted, hosted.features_of(examples), None
+
+
+ENCODERS: dict[type, Callable[[Job, Any, list[Example]], Built]] = {
+    Generative: _decoder,
+    Chained: _chain,
+    Hosted: _hosted,
+}

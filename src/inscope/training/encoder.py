@@ -1,0 +1,55 @@
+"""The three stages that make the encoder: tune, export and quantise."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import onnx
+
+from inscope.data import Example
+from inscope.model.encoder import OnnxEncoder
+from inscope.model.spelling import Speller
+from inscope.model.tokenizer import Tokenizer
+from inscope.scoring.scorers import SCORERS
+from inscope.training.extra import require_tuning
+from inscope.training.job import Job
+from inscope.training.onnx.accuracy import quantise_if_accurate
+from inscope.training.onnx.pretrained import untuned
+from inscope.training.onnx.vocabulary import warn_if_uncovered
+
+if TYPE_CHECKING:
+    from inscope.training.torch.network import Network
+
+
+def tune(job: Job, examples: Sequence[Example]) -> "Network | None":
+    """The network tuned on the in-scope examples, or None for a recipe with no objectives."""
+    if not job.recipe.objectives:
+        return None
+    require_tuning()
+    from inscope.training.torch import loop
+
+    in_scope = [example for example in examples if not example.out_of_scope]
+    return loop.tune(job.recipe, in_scope, job.seed, job.progress, job.selection_rows, job.checkpoint)
+
+
+def export(job: Job, network: "Network | None", texts: Sequence[str]) -> tuple[onnx.ModelProto, Tokenizer]:
+    """The network's fp32 ONNX graph, or else the encoder's published one, with a tokenizer for the texts."""
+    recipe = job.recipe
+    if network is None:
+        recipe.check_scorer(["embeddings"])
+        graph, tokenizer = untuned(recipe)
+        warn_if_uncovered(recipe.encoder, tokenizer, texts)
+    else:
+        from inscope.training.torch.export import to_onnx
+
+        outputs = {"embeddings", SCORERS[recipe.scorer].reads, *job.extra_outputs}
+        graph, tokenizer = to_onnx(network, outputs), network.backbone.tokenizer
+    if recipe.mend_typos:
+        tokenizer = Tokenizer(tokenizer.spec, Speller().with_words_of(texts))
+    return graph, tokenizer
+
+
+def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, probe: Sequence[str]) -> OnnxEncoder:
+    """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the probe texts."""
+    if job.recipe.quantise:
+        return quantise_if_accurate(graph, tokenizer, sorted(set(probe)))
+    return OnnxEncoder(graph.SerializeToString(), tokenizer)
