@@ -12,6 +12,8 @@ from pathlib import Path
 
 import inscope
 from inscope.evaluation.evaluation import true_labels
+from inscope.model.decision import score_messages
+from inscope.model.messages import read_messages
 from inscope.research.bench import scenarios
 from inscope.research.bench.measuring import Scored
 from inscope.training.indexing import build_index, calibrate_index
@@ -31,16 +33,14 @@ for folder in options.models:
     origin, budget = state.origin, state.calibration.false_reject
     job = Job(origin.recipe, Recipe(**origin.settings), origin.seed, budget)
     split = split_rows(job, splits.train, None)
-    features, held, test = (
-        state.encoder.encode([row.text for row in rows])
-        for rows in (split.train, split.calibration, splits.test)
-    )
+    features = state.encoder.encode([row.text for row in split.train])
+    held = read_messages(state.encoder, [row.text for row in split.calibration])
+    test = read_messages(state.encoder, splits.test.texts)
     truth = true_labels(splits.test, state.index.intents)
     for vectors in options.vectors:
         sized = replace(job, recipe=job.recipe.with_settings({"bank_vectors": vectors}))
-        index, calibration = calibrate_index(sized, build_index(sized, split.train, features), split, held)
-        scores = index.score(test)
-        figures = Scored(
-            truth, scores.intents.argmax(axis=1), scores.in_scope, calibration.threshold
-        ).metrics()
+        index, calibration = calibrate_index(
+            sized, state.encoder, build_index(sized, split.train, features), split, held
+        )
+        figures = Scored.of(truth, score_messages(index, test), calibration.threshold).metrics()
         print(json.dumps({"model": folder.name, "vectors": vectors, **figures}), flush=True)

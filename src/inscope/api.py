@@ -23,8 +23,8 @@ from inscope.model import hub, storage
 from inscope.model.classifier import Classifier
 from inscope.model.encoder import Encoder, OnnxEncoder
 from inscope.model.folder import edit_lock
+from inscope.model.messages import Messages, read_messages
 from inscope.scoring.calibration import DEFAULT_BUDGET
-from inscope.scoring.features import Features
 from inscope.training.extra import default_recipe
 from inscope.training.job import Job
 from inscope.training.recipe import Recipe
@@ -121,9 +121,9 @@ def audit(
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 
-    def encode(trained_on: list[Example]) -> Features:
+    def encode(trained_on: list[Example]) -> Messages:
         model = _train(job, dataset, split=Split(trained_on, [], "valid")).state
-        return model.encoder.encode(texts, job.progress)
+        return read_messages(model.encoder, texts, job.progress)
 
     folds = Folds(examples, seed, encode, job.recipe.scorer, tunes=bool(job.recipe.objectives))
     return audit_of(dataset, folds, false_reject, job.progress)

@@ -10,6 +10,7 @@ from inscope._utils import silent
 from inscope.data import as_dataset, text_key
 from inscope.data.splits import canonical
 from inscope.evaluation.folds import Folds
+from inscope.model.messages import Messages
 from inscope.scoring.features import Features
 
 pytestmark = pytest.mark.filterwarnings("ignore::inscope.InscopeWarning")
@@ -64,7 +65,8 @@ def test_a_tuned_encoder_never_meets_what_it_is_tested_on():
         """One direction for every message that it was trained on, and another for the rest."""
         trainings.append(trained_on)
         seen = {text_key(example.text) for example in trained_on}
-        return Features(np.eye(2)[[int(text_key(example.text) in seen) for example in examples]])
+        features = Features(np.eye(2)[[int(text_key(example.text) in seen) for example in examples]])
+        return Messages([None] * len(examples), features, np.arange(len(examples)))
 
     folds = Folds(examples, 0, encode, "cosine", tunes=True)
     trial, (genuine, strangers) = folds.new_messages(silent), folds.hidden_intents(silent)

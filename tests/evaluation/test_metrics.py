@@ -5,7 +5,8 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from inscope.evaluation.metrics import OUTSIDE, Detection, decisions, detection, fpr_at_full_accuracy
+from inscope.evaluation.metrics import Detection, decisions, detection, fpr_at_full_accuracy
+from inscope.scoring.features import OUTSIDE
 
 
 def figures(inside, outside):

@@ -33,7 +33,7 @@ BANK, TEST = features(LABELS, 0), features(LABELS[:12], 1)
 
 def scores(name, test=TEST, bank=BANK, labels=LABELS):
     examples = [Example("", str(label), out_of_scope=bool(label == 5)) for label in labels]
-    return Index.fit(examples, bank, name).score(test)
+    return Index.fit(examples, bank, name).score(test)[0]
 
 
 def softmax(logits):

@@ -10,7 +10,9 @@ from inscope._utils import Progress
 from inscope.data import Dataset, Example
 from inscope.evaluation.folds import Folds, Trial
 from inscope.evaluation.metrics import detection, share
-from inscope.scoring.calibration import threshold_for
+from inscope.model.decision import reported
+from inscope.scoring.calibration import accepts, threshold_for
+from inscope.scoring.features import OUTSIDE
 
 LEAST_DOUBT = 0.4
 LEAST_OVERLAP, FEWEST_CONFUSED = 0.05, 3
@@ -53,13 +55,14 @@ class Audit:
 def audit_of(dataset: Dataset, folds: Folds, false_reject: float, progress: Progress) -> Audit:
     trial = folds.new_messages(progress)
     genuine, strangers = folds.hidden_intents(progress)
-    lost = stopped = None
-    if len(genuine):
-        threshold = threshold_for(genuine, false_reject)
-        lost, stopped = share(genuine < threshold), share(strangers < threshold)
+    auroc = lost = stopped = None
+    if len(scorable := genuine[np.isfinite(genuine)]):
+        threshold = threshold_for(scorable, false_reject)
+        lost, stopped = share(~accepts(genuine, threshold)), share(~accepts(strangers, threshold))
+        auroc = detection(reported(genuine, threshold), reported(strangers, threshold)).auroc
     return Audit(
         accuracy=float(np.mean(trial.answers == folds.labels[trial.rows])),
-        auroc=detection(genuine, strangers).auroc,
+        auroc=auroc,
         false_reject=lost,
         oos_recall=stopped,
         mislabelled=_suspects(dataset, folds, trial),
@@ -85,7 +88,9 @@ def _suspects(dataset: Dataset, folds: Folds, trial: Trial) -> list[Suspect]:
 def _overlaps(folds: Folds, trial: Trial) -> list[Overlap]:
     labels = folds.labels[trial.rows]
     sizes = Counter(folds.labels.tolist())
-    pairs = np.sort(np.stack([labels, trial.answers], axis=1))[labels != trial.answers]
+    pairs = np.sort(np.stack([labels, trial.answers], axis=1))[
+        (labels != trial.answers) & (trial.answers != OUTSIDE)
+    ]
     overlaps = [
         Overlap((folds.intents[a], folds.intents[b]), confused, sizes[a] + sizes[b])
         for (a, b), confused in Counter(map(tuple, pairs.tolist())).items()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from inscope._utils import Progress, reported_blocks
 from inscope.data import Dataset, Example, text_key
 from inscope.evaluation.clustering import groups_in
 from inscope.evaluation.naming import names_for
-from inscope.model.decision import screen
+from inscope.model.decision import decide, score_messages
 from inscope.model.encoder import BLOCK_SIZE
+from inscope.model.messages import read_messages
 from inscope.model.state import ModelState
-from inscope.scoring.features import Floats, Ints, unit
+from inscope.scoring.features import OUTSIDE, Floats, Ints, unit
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ class Discovery:
 
 def discovery_of(state: ModelState, messages: Iterable[str], min_size: int, progress: Progress) -> Discovery:
     copies = Counter(messages)
-    texts = sorted(text for text in copies if isinstance(screen(state.encoder.tokenizer, text), list))
-    unscorable = copies.total() - sum(copies[text] for text in texts)
-    rejected, embeddings, candidates = _rejected(state, texts, progress)
+    unscorable, rejected, embeddings, candidates = _rejected(state, sorted(copies), progress)
     clusters = []
     if rejected:
         # A message counts once for the shape of the clusters, and with all its copies for their size.
@@ -60,21 +60,26 @@ def discovery_of(state: ModelState, messages: Iterable[str], min_size: int, prog
     names = names_for([set(members) for _, members in clusters], state.index.labels)
     return Discovery(
         messages=copies.total(),
-        rejected=unscorable + sum(copies[text] for text in rejected),
+        rejected=sum(copies[text] for text in (*unscorable, *rejected)),
         clusters=[Cluster(name, *cluster) for name, cluster in zip(names, clusters, strict=True)],
     )
 
 
-def _rejected(state: ModelState, texts: Sequence[str], progress: Progress) -> tuple[list[str], Floats, Ints]:
-    """The texts that the model rejects, their embeddings (half precision, for memory) and best candidates."""
+def _rejected(
+    state: ModelState, texts: Sequence[str], progress: Progress
+) -> tuple[list[str], list[str], Floats, Ints]:
+    """The unscorable texts, and the other rejected ones with their embeddings and best candidates."""
+    unscorable: list[str] = []
     rejected: list[str] = []
-    embeddings = [np.empty((0, state.index.bank.stored.shape[1]), np.float16)]
+    embeddings = [np.empty((0, state.index.bank.stored.shape[1]), np.float16)]  # half precision saves memory
     candidates = [np.empty(0, int)]
     for block in reported_blocks(texts, BLOCK_SIZE, "Reading messages", progress):
-        features = state.encoder.encode(block)
-        scores = state.index.score(features)
-        rows = np.flatnonzero(scores.in_scope < state.calibration.threshold)
-        rejected += [block[row] for row in rows.tolist()]
-        embeddings.append(unit(features.embeddings[rows]).astype(np.float16))
-        candidates.append(scores.intents[rows].argmax(axis=1))
-    return rejected, np.concatenate(embeddings), np.concatenate(candidates)
+        messages = read_messages(state.encoder, block)
+        unscorable += compress(block, messages.unscorable)
+        scores = score_messages(state.index, messages)
+        rows = np.flatnonzero(decide(scores, state.calibration.threshold)[messages.owners] == OUTSIDE)
+        if len(rows):
+            rejected += [block[owner] for owner in messages.owners[rows]]
+            embeddings.append(unit(messages.features.embeddings[rows]).astype(np.float16))
+            candidates.append(scores.intents[messages.owners[rows]].argmax(axis=1))
+    return unscorable, rejected, np.concatenate(embeddings), np.concatenate(candidates)

@@ -9,10 +9,10 @@ import numpy as np
 from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, listing, warn
-from inscope.evaluation.metrics import OUTSIDE, Decisions, Detection, decisions, detection, share
+from inscope.evaluation.metrics import Decisions, Detection, decisions, detection, share
 from inscope.model.classifier import Classifier
 from inscope.model.prediction import Candidate, Prediction
-from inscope.scoring.features import Ints
+from inscope.scoring.features import OUTSIDE, Ints
 
 CONFIDENCE_BINS = 10
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inscope._utils import Progress
+from inscope._utils import Progress, blocks
 from inscope.data import Example, text_key
 from inscope.errors import InscopeError
 from inscope.evaluation.evaluation import true_labels
-from inscope.model.index import Index
+from inscope.model.decision import score_messages
+from inscope.model.index import MAX_SIMILARITIES, Index
+from inscope.model.messages import Messages
 from inscope.scoring.bank import Matches
-from inscope.scoring.features import Features, Floats, Ints
+from inscope.scoring.features import OUTSIDE, Floats, Ints
 
-Encode = Callable[[list[Example]], Features]
-"""Given the examples to train on, the features of all the examples."""
+Encode = Callable[[list[Example]], Messages]
+"""Given the examples to train on, all the examples as the trained encoder reads them."""
 
 TUNED_FOLDS, UNTUNED_FOLDS = 4, 20  # each fold hides that share of the data; a tuned one costs a training
 VOTERS = 3
@@ -28,8 +30,8 @@ class Trial:
     """Examples as seen by a model that had not been trained on them. Intents are numbered by name."""
 
     rows: Ints
-    scores: Floats
-    answers: Ints
+    scores: Floats  # −inf for an example that no threshold lets in
+    answers: Ints  # the best candidates, or OUTSIDE
     support: Floats  # (rows, intents): the mean similarity of each intent's nearest few examples
 
 
@@ -39,7 +41,7 @@ class Folds:
     ) -> None:
         """The examples come in canonical order. Unless the recipe `tunes`, they are encoded only once."""
         self.examples, self._encode, self._scorer, self._tunes = examples, encode, scorer, tunes
-        self._features: Features | None = None
+        self._messages: Messages | None = None
         self._count = count = TUNED_FOLDS if tunes else UNTUNED_FOLDS
         self.intents = sorted({example.intent for example in examples if not example.out_of_scope})
         self._numbers = {intent: number for number, intent in enumerate(self.intents)}
@@ -79,19 +81,24 @@ class Folds:
         """One model's verdicts, a block of rows at a time."""
         if not is_tested.any():
             return []
-        trained, tested = np.flatnonzero(is_trained), np.flatnonzero(is_tested)
-        examples = [self.examples[row] for row in trained.tolist()]
-        if self._tunes or self._features is None:
-            self._features = self._encode(examples)
-        features = self._features
-        index = Index.fit(examples, features[trained], self._scorer)
-        known = np.array([self._numbers[intent] for intent in index.intents])
+        if self._tunes or self._messages is None:
+            self._messages = self._encode(list(itertools.compress(self.examples, is_trained)))
+        messages = self._messages
+        trained = np.flatnonzero(is_trained[messages.owners])
+        if not (examples := [self.examples[row] for row in messages.owners[trained]]):
+            raise InscopeError("The encoder can read too few of the examples. Choose one for their language.")
+        index = Index.fit(examples, messages.features[trained], self._scorer)
+        known = np.array([*(self._numbers[intent] for intent in index.intents), OUTSIDE])
         trials = []
-        for scores, matches in index.score_batches(features[tested]):
-            rows, tested = np.split(tested, [len(scores.in_scope)])
+        for block in blocks(np.flatnonzero(is_tested), max(1, MAX_SIMILARITIES // len(examples))):
+            tested = messages[rows := np.array(block)]
+            scores = score_messages(index, tested)
             support = np.full((len(rows), len(self.intents)), -1, np.float32)
-            support[:, known] = _support(matches)
-            trials.append(Trial(rows, scores.in_scope, known[scores.intents.argmax(axis=1)], support))
+            if len(tested.owners):
+                support[np.ix_(tested.owners, known[:-1])] = _support(
+                    index.bank.search(tested.features.embeddings)
+                )
+            trials.append(Trial(rows, scores.in_scope, known[scores.best], support))
         return trials
 
 

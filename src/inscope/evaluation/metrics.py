@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inscope.scoring.features import Floats, Ints
-
-OUTSIDE = -1  # the class of out-of-scope rows and of rejections
+from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, counted, listing, warn
-from inscope.model.decision import screen
+from inscope.model.decision import score_messages
 from inscope.model.index import Index
+from inscope.model.messages import Messages, read_messages
 from inscope.model.state import ModelState
 from inscope.scoring.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
-from inscope.scoring.features import Features
 
 
 def calibration_rows(
@@ -40,19 +40,24 @@ def calibration_rows(
 def calibrate(
     index: Index,
     examples: Sequence[Example],
-    features: Features,
+    messages: Messages,
     source: Source,
     false_reject: float,
     coverage: float = 0,
 ) -> Calibration:
-    if not examples:
+    """Calibrate on the examples, read as `messages`. No threshold lets in an unscorable one, so it has no say."""
+    scorable = np.unique(messages.owners)
+    if not len(scorable):
+        if source in ("valid", "traffic") and examples:
+            raise InscopeError(
+                "Nothing to calibrate on: the model can score none of the messages. Give others."
+            )
         return Calibration(np.empty(0), np.empty(0), source, false_reject, temperature=1, coverage=coverage)
-    scores = index.score(features)
-    labels = index.numbers(examples)
+    scores = score_messages(index, messages[scorable])
+    labels = index.numbers(examples)[scorable]
     margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
     temperature = fit_temperature(scores.intents, labels)
-    in_scope = np.where(scores.named, scores.in_scope, -np.inf)
-    calibration = Calibration(in_scope, margins, source, false_reject, temperature, coverage)
+    calibration = Calibration(scores.in_scope, margins, source, false_reject, temperature, coverage)
     calibration.warn_if_unbounded()
     return calibration
 
@@ -69,9 +74,7 @@ def recalibrated(
         calibration.warn_if_unbounded()
     else:
         warn_briefly(traffic.findings)
-        # No threshold lets in a text that cannot be scored, so it has no say in where this one goes.
-        scorable = (row for row in traffic if isinstance(screen(state.encoder.tokenizer, row.text), list))
-        examples = calibration_rows(scorable, state.index.intents, state.index.texts or ())
-        features = state.encoder.encode([example.text for example in examples])
-        calibration = calibrate(state.index, examples, features, "traffic", budget, coverage)
+        examples = calibration_rows(traffic, state.index.intents, state.index.texts or ())
+        messages = read_messages(state.encoder, [example.text for example in examples])
+        calibration = calibrate(state.index, examples, messages, "traffic", budget, coverage)
     return replace(state, calibration=calibration)

@@ -11,9 +11,9 @@ from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
 from inscope.model import storage
 from inscope.model.calibrating import recalibrated
-from inscope.model.decision import answer
 from inscope.model.editing import Change, with_examples, without_intents
 from inscope.model.encoder import BLOCK_SIZE
+from inscope.model.predicting import predict
 from inscope.model.prediction import Prediction
 from inscope.model.state import ModelState
 
@@ -52,7 +52,7 @@ class Classifier:
             raise TypeError("predict_many takes several texts. For one, call predict.")
         if top < 1:
             raise InscopeError(f"top must be at least 1, not {top}.")
-        return [each for block in blocks(texts, BLOCK_SIZE) for each in answer(self._state, block, top)]
+        return [each for block in blocks(texts, BLOCK_SIZE) for each in predict(self._state, block, top)]
 
     def calibrate(
         self,

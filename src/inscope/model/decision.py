@@ -1,76 +1,49 @@
-"""Texts → Predictions: the one path that the library, the command line and the server share."""
+"""Scoring messages, and deciding on them. Prediction, calibration and every report go through here."""
 
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from inscope.model.prediction import Candidate, Neighbour, Prediction, Reason
-from inscope.model.state import ModelState
-from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
-from inscope.scoring.bank import highest
-from inscope.scoring.features import Features, Floats, log_softmax
+from inscope.model.index import Index, Nearest
+from inscope.model.messages import Messages
+from inscope.model.prediction import Reason
+from inscope.scoring.calibration import accepts
+from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 
-def answer(state: ModelState, texts: Sequence[str], top: int) -> list[Prediction]:
-    screened = [screen(state.encoder.tokenizer, text) for text in texts]
-    readable = {place: tokens for place, tokens in enumerate(screened) if isinstance(tokens, list)}
-    scored: Iterator[Prediction] = iter(())
-    if readable:
-        scored = _decide(
-            state, [texts[place] for place in readable], state.encoder([*readable.values()]), top
-        )
-    return [
-        next(scored) if isinstance(outcome, list) else _unscored(state, text, outcome)
-        for text, outcome in zip(texts, screened, strict=True)
-    ]
+@dataclass(frozen=True)
+class MessageScores:
+    """All that a decision needs but the threshold. The first axis of each field runs over the messages."""
+
+    in_scope: Floats  # −inf for a message that no threshold lets in
+    intents: Floats  # (messages, intents)
+    best: Ints  # the intent with the highest score, or OUTSIDE where there is none
+    reasons: list[Reason]  # why each message is rejected, if it is
+    nearest: list[Nearest]
 
 
-def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
-    """The text's tokens, or why there is nothing to score."""
-    if not isinstance(text, str):
-        raise TypeError(f"A text must be a str, not {type(text).__name__}: {text!r}")
-    if len(text) > MAX_CHARACTERS:
-        return "too_long"
-    [tokens] = tokenizer([text])
-    if tokenizer.is_blank(tokens):
-        return "blank"
-    return "unreadable" if tokenizer.is_unreadable(tokens) else tokens
+def score_messages(index: Index, messages: Messages, neighbours: int = 1) -> MessageScores:
+    scores, closest = index.score(messages.features, neighbours)
+    in_scope = np.full(len(messages), -np.inf, scores.in_scope.dtype)
+    in_scope[messages.owners] = np.where(scores.named, scores.in_scope, -np.inf)
+    intents = np.zeros((len(messages), index.bank.intents), scores.intents.dtype)
+    intents[messages.owners] = scores.intents
+
+    reasons: list[Reason] = [reason or "no_label" for reason in messages.unscorable]
+    nearest: list[Nearest] = [[] for _ in reasons]
+    for message, rows in compress(zip(messages.owners, closest, strict=True), scores.named):
+        nearest[message] = rows
+        reasons[message] = "out_of_scope_example" if rows[0][0] >= index.bank.starts[-1] else "low_score"
+    best = np.where(np.isneginf(in_scope), OUTSIDE, intents.argmax(axis=1))
+    return MessageScores(in_scope, intents, best, reasons, nearest)
 
 
-def _unscored(state: ModelState, text: str, reason: Reason) -> Prediction:
-    return Prediction(text, None, False, min(-1.0, state.calibration.threshold - 1), reason, [], [])
+def decide(scores: MessageScores, threshold: float) -> Ints:
+    """Each message's intent, or OUTSIDE where it is rejected."""
+    return np.where(accepts(scores.in_scope, threshold), scores.best, OUTSIDE)
 
 
-def _decide(state: ModelState, texts: list[str], features: Features, top: int) -> Iterator[Prediction]:
-    index, threshold = state.index, state.calibration.threshold
-    remaining = iter(texts)
-    for scores, matches in index.score_batches(features):
-        confidences = np.exp(log_softmax(scores.intents / state.calibration.temperature))
-        best = zip(*highest(confidences, top), *highest(matches.similarities, top), strict=True)
-        for score, named, intent_scores, (intents, confidence, rows, similarity) in zip(
-            scores.in_scope.tolist(), scores.named, scores.intents, best, strict=True
-        ):
-            if not named:
-                yield _unscored(state, next(remaining), "no_label")
-                continue
-            candidates = [Candidate(index.labels[i], c) for i, c in zip(intents, confidence, strict=True)]
-            nearest = [
-                Neighbour(
-                    index.texts[row] if index.texts else None, index.labels[index.bank.labels[row]], alike
-                )
-                for row, alike in zip(rows, similarity, strict=True)
-            ]
-            reason: Reason | None = None
-            if score < threshold:
-                reason = "out_of_scope_example" if rows[0] >= index.bank.starts[-1] else "low_score"
-            intent = None if reason else candidates[0].intent
-            choices = [] if reason else _choices(index.labels, intent_scores, state.calibration.margin)
-            yield Prediction(next(remaining), intent, not reason, score, reason, candidates, nearest, choices)
-
-
-def _choices(labels: list[str], intent_scores: Floats, margin: float | None) -> list[str]:
-    """The intents to ask between. None where only one is plausible, or the model never asks."""
-    if margin is None:
-        return []
-    plausible = int(np.sum(intent_scores.max() - intent_scores <= margin))
-    return [labels[i] for i in np.argsort(-intent_scores, kind="stable")[:plausible]] if plausible > 1 else []
+def reported(in_scope: Floats, threshold: float) -> Floats:
+    """The scores as users see them: a finite number below the threshold stands for −inf."""
+    return np.where(np.isneginf(in_scope), min(-1.0, threshold - 1), in_scope.astype(np.float64))

@@ -11,9 +11,10 @@ from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError, counted, listing, look_up, warn
-from inscope.model.decision import screen
+from inscope.model.decision import decide, score_messages
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.index import Index
+from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.features import Features, Floats
@@ -63,7 +64,7 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
     if moved := len(held) - len(kept):
         warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
     fresh = {new[claim] for claim in new.keys() - set(old)}
-    rows = sorted(fresh | _missed(state, given, features, set(new.values()) - fresh))
+    rows = sorted(fresh | _missed(state, given, set(new.values()) - fresh))
     return _edited(state, kept, [given[row] for row in rows], vectors[rows])
 
 
@@ -84,7 +85,7 @@ def _check_editable(index: Index) -> None:
 
 
 def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
-    """Or a new intent's "reorder" would be mended to an old one's "preorder"."""
+    """Add the texts' words to the spelling vocabulary, so that they are never corrected away."""
     if not texts or not isinstance(state.encoder, OnnxEncoder) or not state.encoder.tokenizer.speller.ranks:
         return state
     encoder = copy(state.encoder)
@@ -92,14 +93,15 @@ def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
     return replace(state, encoder=encoder)
 
 
-def _missed(state: ModelState, given: list[Example], features: Features, held: set[int]) -> set[int]:
+def _missed(state: ModelState, given: list[Example], held: set[int]) -> set[int]:
     """Of the rows that the model holds, those it gets wrong because they share a vector with others."""
     if not (rows := [row for row in held if not given[row].out_of_scope]):
         return set()
-    scores = state.index.score(features[np.array(rows)]).intents
-    own = scores[np.arange(len(rows)), state.index.numbers(given[row] for row in rows)]
-    wrong = own < scores.max(axis=1).clip(min=state.calibration.threshold)
-    return {rows[place] for place in np.flatnonzero(wrong & (own < SAME))}
+    scores = score_messages(state.index, read_messages(state.encoder, [given[row].text for row in rows]))
+    labels = state.index.numbers(given[row] for row in rows)
+    wrong = decide(scores, state.calibration.threshold) != labels
+    shares_a_vector = scores.intents[np.arange(len(rows)), labels] < SAME
+    return {rows[position] for position in np.flatnonzero(wrong & shares_a_vector)}
 
 
 def _usable(state: ModelState, dataset: Dataset) -> list[Example]:

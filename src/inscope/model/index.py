@@ -1,18 +1,21 @@
 """A model's examples, and its scorer fitted on them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inscope.data import Example
-from inscope.scoring.bank import Bank, Matches
+from inscope.scoring.bank import Bank, highest
 from inscope.scoring.condensing import condensed
 from inscope.scoring.features import Features, Ints
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.base import Fitted, Scores
 
 MAX_SIMILARITIES = 2_000_000
+
+Nearest = list[tuple[int, float]]
+"""The rows of the bank that are closest to a text, with their cosines, closest first."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,15 @@ class Index:
             for text, label in zip(texts, self.bank.labels.tolist(), strict=True)
         ]
 
-    def score_batches(self, features: Features) -> Iterator[tuple[Scores, Matches]]:
-        """Score the texts a block at a time, so that no all-pairs matrix is ever held."""
+    def score(self, features: Features, neighbours: int = 1) -> tuple[Scores, list[Nearest]]:
+        """Each text's scores and nearest examples. It works in blocks, so that no all-pairs matrix is held."""
+        scores = [Scores(np.empty(0, np.float32), np.empty((0, self.bank.intents), np.float32))]
+        nearest: list[Nearest] = []
         size = max(1, MAX_SIMILARITIES // len(self.bank.labels))
         for start in range(0, len(features), size):
             block = features[start : start + size]
             matches = self.bank.search(block.embeddings)
-            yield SCORERS[self.scorer].score(block, matches, self.fitted), matches
-
-    def score(self, features: Features) -> Scores:
-        return Scores(
-            *map(np.concatenate, zip(*(scores for scores, _ in self.score_batches(features)), strict=True))
-        )
+            scores.append(SCORERS[self.scorer].score(block, matches, self.fitted))
+            rows, cosines = highest(matches.similarities, neighbours)
+            nearest += [list(zip(*pair, strict=True)) for pair in zip(rows, cosines, strict=True)]
+        return Scores(*map(np.concatenate, zip(*scores, strict=True))), nearest

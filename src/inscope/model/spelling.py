@@ -1,4 +1,4 @@
-"""Mending typos before the encoder sees them. One slip turns a word into pieces that mean something else."""
+"""Correcting typos before the encoder sees them. One typo turns a word into pieces that mean something else."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from string import ascii_lowercase
 from zlib import crc32
 
-WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one slip from too many others
+WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
 LETTERS = [letter.encode() for letter in ascii_lowercase]
 
@@ -23,16 +23,16 @@ class Speller:
         return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
 
     def correct(self, text: str, is_word: Callable[[str], bool]) -> str:
-        """Replace each unknown word with the commonest of the examples' words that is one slip from it."""
+        """Replace each unknown word with the commonest of the examples' words that is one edit from it."""
 
-        def mended(match: re.Match[str]) -> str:
+        def corrected(match: re.Match[str]) -> str:
             word = match[0].lower()
             if crc32(word.encode()) in self.ranks or is_word(word):
                 return match[0]
             known = [near for near in _within_one_edit(word.encode()) if crc32(near) in self.ranks]
             return min(known, key=lambda near: self.ranks[crc32(near)]).decode() if known else match[0]
 
-        return WORD.sub(mended, text) if self.ranks else text
+        return WORD.sub(corrected, text) if self.ranks else text
 
 
 def _within_one_edit(word: bytes) -> list[bytes]:

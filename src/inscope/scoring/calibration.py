@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inscope.errors import InscopeError, counted, warn
 from inscope.scoring.features import Floats, Ints, log_softmax
@@ -28,13 +29,13 @@ class Calibration:
     stale: bool = False  # whether the model has since changed in a way that voids the bound
 
     @property
-    def unnamed(self) -> int:
+    def unlabelled(self) -> int:
         """The rows that no threshold lets in. They are the first to spend the budget."""
         return int(np.isneginf(self.scores).sum())
 
     @property
     def rank(self) -> int:
-        return max(threshold_rank(len(self.scores), self.false_reject), self.unnamed + 1)
+        return max(threshold_rank(len(self.scores), self.false_reject), self.unlabelled + 1)
 
     @cached_property
     def threshold(self) -> float:
@@ -47,9 +48,9 @@ class Calibration:
 
         Only accepted rows count, since a rejected message is never asked about.
         """
-        if not self.coverage or self.unnamed == len(self.scores):
+        if not self.coverage or self.unlabelled == len(self.scores):
             return None
-        margins = np.sort(self.margins[self.scores >= self.threshold])
+        margins = np.sort(self.margins[accepts(self.scores, self.threshold)])
         rank = math.ceil(self.coverage * (len(margins) + 1) - ROUNDING)
         return float(margins[min(max(1, rank), len(margins)) - 1])
 
@@ -69,9 +70,9 @@ class Calibration:
                 "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
                 "copies of the examples. Add examples, or calibrate on labelled messages."
             )
-        elif self.unnamed >= threshold_rank(len(self.scores), self.false_reject):
+        elif self.unlabelled >= threshold_rank(len(self.scores), self.false_reject):
             warn(
-                f"The model wrote no label for {self.unnamed:,} of {counted(len(self.scores), 'calibration row')}, "
+                f"The model wrote no label for {self.unlabelled:,} of {counted(len(self.scores), 'calibration row')}, "
                 f"so up to {self.bound:.1%} of genuine messages may be rejected, whatever the budget. "
                 "Train it for longer, or constrain its decoding."
             )
@@ -81,12 +82,17 @@ class Calibration:
                 f"{counted(len(self.scores), 'row')}, up to {self.bound:.1%} of genuine messages may be rejected. "
                 "Add examples, or calibrate on more labelled messages."
             )
-        accepted = int(np.sum(self.scores >= self.threshold))
+        accepted = int(accepts(self.scores, self.threshold).sum())
         if self.coverage and accepted < (needed := rows_needed(1 - self.coverage)):
             warn(
                 f"{100 * self.coverage:g}% coverage needs {needed:,} accepted calibration rows. With {accepted:,}, "
                 f"expect {accepted / (accepted + 1):.1%}. Calibrate on more labelled messages."
             )
+
+
+def accepts(scores: Floats, threshold: float) -> NDArray[np.bool_]:
+    """Which scores are in scope. No other code compares a score with a threshold."""
+    return scores >= threshold
 
 
 def threshold_rank(rows: int, false_reject: float) -> int:

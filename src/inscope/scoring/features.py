@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
+OUTSIDE = -1  # the class of out-of-scope rows and of rejections
 NO_LABEL = -1.0  # every logit of a text for which a model wrote no label
 
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from inscope.data import Example
 from inscope.model.calibrating import calibrate
+from inscope.model.encoder import Encoder
 from inscope.model.index import Index
+from inscope.model.messages import Messages
 from inscope.scoring.calibration import Calibration
 from inscope.scoring.features import Features
 from inscope.scoring.scorers import SCORERS
@@ -21,10 +23,13 @@ def build_index(job: Job, examples: list[Example], features: Features) -> Index:
     return index
 
 
-def calibrate_index(job: Job, index: Index, split: Split, held: Features) -> tuple[Index, Calibration]:
+def calibrate_index(
+    job: Job, encoder: Encoder, index: Index, split: Split, held: Messages
+) -> tuple[Index, Calibration]:
     """Set the threshold on the calibration rows. Held-out rows then join the index, if no score can fall."""
     calibration = calibrate(index, split.calibration, held, split.source, job.false_reject)
     if split.source == "hold-out" and SCORERS[index.scorer].monotone:
-        embeddings = np.concatenate([index.bank.vectors, held.embeddings])
+        joining = encoder.encode([example.text for example in split.calibration])
+        embeddings = np.concatenate([index.bank.vectors, joining.embeddings])
         index = Index.fit(index.examples() + split.calibration, Features(embeddings), index.scorer)
     return index, calibration

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from inscope.data import Dataset
+from inscope.model.messages import Messages, read_messages
 from inscope.model.state import ModelState
 from inscope.scoring.features import Features
 from inscope.training.encoder import export, quantise, tune
@@ -20,7 +21,7 @@ class Trained(NamedTuple):
     state: ModelState
     split: Split
     features: Features  # of the training rows
-    held: Features  # of the calibration rows
+    held: Messages  # the calibration rows
     network: "Network | None" = None
 
 
@@ -36,7 +37,6 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     features = encoder.encode(texts, job.progress)
     index = build_index(job, split.train, features)
 
-    unseen = [example.text for example in split.calibration]
-    held = encoder.encode(unseen, job.progress) if unseen else features[:0]
-    index, calibration = calibrate_index(job, index, split, held)
+    held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
+    index, calibration = calibrate_index(job, encoder, index, split, held)
     return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)

@@ -50,25 +50,25 @@ def likelihoods(plain):
     return np.array([[likelihood(text, label) for label in LABELS.values()] for text in TEXTS])
 
 
-def pupil(folder, intents=LABELS, **settings):
+def decoder_network(folder, intents=LABELS, **settings):
     return DecoderNetwork(
         resolve("generative", False, {"encoder": str(folder), **settings}), list(intents)
     ).eval()
 
 
 def test_training_sees_the_likelihood_of_the_label_alone(folder, likelihoods):
-    network = pupil(folder)
-    lessons = [network.lesson(tokens, row) for row, tokens in enumerate(network.backbone.tokenizer(TEXTS))]
-    assert network(lessons).logits.diagonal().tolist() == pytest.approx(likelihoods.diagonal(), abs=1e-3)
+    network = decoder_network(folder)
+    inputs = [network.training_input(ids, row) for row, ids in enumerate(network.backbone.tokenizer(TEXTS))]
+    assert network(inputs).logits.diagonal().tolist() == pytest.approx(likelihoods.diagonal(), abs=1e-3)
 
 
 def test_a_search_that_drops_nothing_gives_every_likelihood(folder, likelihoods, monkeypatch):
     monkeypatch.setattr(search, "HOPELESS", np.inf)
-    assert pupil(folder).decoder().encode(TEXTS).logits == pytest.approx(likelihoods, abs=1e-3)
+    assert decoder_network(folder).decoder().encode(TEXTS).logits == pytest.approx(likelihoods, abs=1e-3)
 
 
 def test_the_narrowest_search_scores_its_answer_exactly(folder, likelihoods):
-    found = pupil(folder, beams=1).decoder().encode(TEXTS).logits
+    found = decoder_network(folder, beams=1).decoder().encode(TEXTS).logits
     assert found.max(axis=1) == pytest.approx(likelihoods[range(len(TEXTS)), found.argmax(axis=1)], abs=1e-3)
     assert np.abs(found - likelihoods).max() > 1  # so some were dropped
 
@@ -94,7 +94,7 @@ def test_free_decoding_is_greedy_generation(folder, plain):
 
 
 def test_a_decoder_comes_back_from_its_files_and_cuts_long_messages(folder, likelihoods):
-    decoder = Decoder.from_files(pupil(folder).decoder().files())
+    decoder = Decoder.from_files(decoder_network(folder).decoder().files())
     found = decoder.encode([*TEXTS, "so " * 200, "so " * 300]).logits.max(axis=1)
     assert found[:-2] == pytest.approx(likelihoods.max(axis=1), abs=1e-3)
     assert found[-2] == pytest.approx(found[-1], abs=1e-3)
@@ -113,8 +113,10 @@ def test_the_longest_label_in_the_output_wins_with_the_mean_probability():
 
 def test_what_cannot_write_the_labels_is_refused(encoder, tmp_path):
     with pytest.raises(InscopeError, match="is not a causal language model"):
-        pupil(encoder)
+        decoder_network(encoder)
     with pytest.raises(InscopeError, match="cannot spell the label '天气'"):
-        pupil(tiny.make_encoder(tmp_path / "words", "gpt2", bos_token_id=2, eos_token_id=3))
+        decoder_network(tiny.make_encoder(tmp_path / "words", "gpt2", bos_token_id=2, eos_token_id=3))
     with pytest.raises(InscopeError, match="leaves no room for the message"):
-        pupil(tiny.make_decoder(tmp_path / "short", max_position_embeddings=64), ["card", "天" * 30])
+        decoder_network(
+            tiny.make_decoder(tmp_path / "short", max_position_embeddings=64), ["card", "天" * 30]
+        )

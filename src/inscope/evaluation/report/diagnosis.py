@@ -9,11 +9,11 @@ import numpy as np
 
 from inscope.data import Dataset, text_key
 from inscope.evaluation.evaluation import true_labels
-from inscope.evaluation.metrics import OUTSIDE
 from inscope.evaluation.report.rates import Rate
 from inscope.evaluation.report.tradeoff import Tradeoff, tradeoff_of
 from inscope.model.classifier import Classifier
 from inscope.model.prediction import Neighbour, Prediction
+from inscope.scoring.features import OUTSIDE
 
 Verdict = Literal["right", "wrong_intent", "let_in", "lost"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inscope.evaluation.report.rates import Rate
-from inscope.scoring.calibration import rows_needed, threshold_for
+from inscope.scoring.calibration import accepts, rows_needed, threshold_for
 from inscope.scoring.features import Floats
 
 BUDGETS = [halves / 200 for halves in (*range(1, 20), *range(20, 101, 2))]  # 0.5% to 50%
@@ -57,7 +57,13 @@ def tradeoff_of(genuine: Floats, outside: Floats, usable: Floats, threshold: flo
         return [Bin(count, count / max(1, counts.max())) for count in counts.tolist()]
 
     stops = [
-        Stop(choices[at], at, (at - low) / (high - low), Rate.of(genuine < at), Rate.of(outside >= at))
+        Stop(
+            choices[at],
+            at,
+            (at - low) / (high - low),
+            Rate.of(~accepts(genuine, at)),
+            Rate.of(accepts(outside, at)),
+        )
         for at in sorted(choices)
     ]
     return Tradeoff(stops, np.linspace(low, high, 5).tolist(), histogram(genuine), histogram(outside))

@@ -8,9 +8,10 @@ import numpy as np
 
 from inscope.data import Dataset
 from inscope.data.formulas import escape_formula
-from inscope.evaluation.metrics import OUTSIDE, decisions, detection, fpr_at_full_accuracy, share
+from inscope.evaluation.metrics import decisions, detection, fpr_at_full_accuracy, share
+from inscope.model.decision import MessageScores, decide, reported
 from inscope.research.bench.results import Histogram, Metrics
-from inscope.scoring.features import Floats, Ints
+from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 BINS = 30
 WORST = 25  # of each kind
@@ -19,9 +20,16 @@ WORST = 25  # of each kind
 @dataclass(frozen=True)
 class Scored:
     truth: Ints  # an intent's number, or OUTSIDE
-    best: Ints  # likewise, where the model named none
+    best: Ints  # the best candidate, or OUTSIDE where there is none
     scores: Floats
-    threshold: float | None
+    answers: Ints | None  # the decisions, where there is a threshold
+
+    @classmethod
+    def of(cls, truth: Ints, scores: MessageScores, threshold: float | None) -> "Scored":
+        if threshold is None:
+            lowest = scores.in_scope.min(where=scores.best != OUTSIDE, initial=0)
+            return cls(truth, scores.best, reported(scores.in_scope, lowest), None)
+        return cls(truth, scores.best, reported(scores.in_scope, threshold), decide(scores, threshold))
 
     @property
     def kinds(self) -> dict[str, np.ndarray]:
@@ -36,10 +44,8 @@ class Scored:
             **asdict(detection(self.scores[~outside], self.scores[outside])),
             "fpr_at_full_accuracy": fpr_at_full_accuracy(self.scores[right], self.scores[outside]),
         }
-        if self.threshold is not None:
-            metrics |= asdict(
-                decisions(self.truth, np.where(self.scores >= self.threshold, self.best, OUTSIDE))
-            )
+        if self.answers is not None:
+            metrics |= asdict(decisions(self.truth, self.answers))
         return {name: None if value is None else round(value, 6) for name, value in metrics.items()}
 
     def histogram(self) -> Histogram:

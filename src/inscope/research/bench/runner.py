@@ -15,8 +15,10 @@ from inscope._utils import Progress, fingerprint, is_main_process
 from inscope.data.splits import canonical
 from inscope.errors import InscopeWarning
 from inscope.evaluation.evaluation import true_labels
-from inscope.evaluation.metrics import OUTSIDE, detection
+from inscope.evaluation.metrics import detection
+from inscope.model.decision import score_messages
 from inscope.model.encoder import Encoder
+from inscope.model.messages import Messages, read_messages
 from inscope.research import methods
 from inscope.research.bench.corpora import Splits
 from inscope.research.bench.hardware import describe_hardware
@@ -24,7 +26,7 @@ from inscope.research.bench.measuring import Scored
 from inscope.research.bench.results import Result, Run
 from inscope.research.recipes import resolve
 from inscope.scoring.calibration import DEFAULT_BUDGET
-from inscope.scoring.features import Features
+from inscope.scoring.features import OUTSIDE, Features
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.cosine import keep_layers, nearest_in_each_layer
 from inscope.training.extra import versions
@@ -86,37 +88,40 @@ def _train_and_score(
     held, test = _with_sampled_logits(job, trained, splits.test.texts)
 
     truth = true_labels(splits.test, trained.state.index.intents)
-    names = [name for name, scorer in SCORERS.items() if scorer.reads in test.arrays()]
+    names = [name for name, scorer in SCORERS.items() if scorer.reads in test.features.arrays()]
     scored = {}
     for name in names:
         scoring = replace(job, recipe=recipe.model_copy(update={"scorer": name}))
         index = build_index(scoring, split.train, trained.features)
         threshold = SCORERS[name].own_threshold
         if threshold is None and split.calibration:  # some scenarios have no validation rows
-            index, calibration = calibrate_index(scoring, index, split, held)
+            index, calibration = calibrate_index(scoring, encoder, index, split, held)
             threshold = calibration.threshold
-        scores = index.score(test)
-        best = np.where(scores.named, scores.intents.argmax(axis=1), OUTSIDE)
-        scored[name] = Scored(truth, best, scores.in_scope, threshold)
+        scored[name] = Scored.of(truth, score_messages(index, test), threshold)
         progress("Scoring", len(scored), len(names))
-    by_layer = _auroc_by_layer(trained.features, test, truth != OUTSIDE)
+    by_layer = _auroc_by_layer(trained.features, test.features, truth[test.owners] != OUTSIDE)
     return scored, by_layer, _median_ms(encoder, splits.test.texts)
 
 
-def _with_sampled_logits(job: Job, trained: Trained, texts: list[str]) -> tuple[Features, Features]:
-    """The features of the calibration rows and of the test texts, with MC dropout's logits where it applies."""
+def _with_sampled_logits(job: Job, trained: Trained, texts: list[str]) -> tuple[Messages, Messages]:
+    """The calibration rows and the test texts as read, with MC dropout's logits where it applies."""
     encoder, held = trained.state.encoder, trained.held
-    test = encoder.encode(texts, job.progress)
-    if trained.network is None or test.logits is None or not job.recipe.mc_passes:
+    test = read_messages(encoder, texts, job.progress)
+    if trained.network is None or test.features.logits is None or not job.recipe.mc_passes:
         return held, test
     from inscope.training.torch.sampling import sample_logits
 
-    texts = [*(row.text for row in trained.split.calibration), *texts]
+    texts = [
+        *(trained.split.calibration[row].text for row in held.owners),
+        *(texts[row] for row in test.owners),
+    ]
     inputs = encoder.rewrite(texts, job.progress) if hasattr(encoder, "rewrite") else texts
     sampled = sample_logits(trained.network, job.recipe, inputs, job.seed, job.progress)
-    return replace(held, sampled_logits=sampled[: len(held)]), replace(
-        test, sampled_logits=sampled[len(held) :]
+    held, test = (
+        replace(messages, features=replace(messages.features, sampled_logits=logits))
+        for messages, logits in zip((held, test), np.split(sampled, [len(held.owners)]), strict=True)
     )
+    return held, test
 
 
 def _auroc_by_layer(bank: Features, test: Features, inside: np.ndarray) -> list[float | None]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from inscope.data import Dataset, Example
 from inscope.model.encoder import Encoder
+from inscope.model.messages import read_messages
 from inscope.model.state import ModelState
 from inscope.research.recipes.generative import Chained, Generative, Hosted
 from inscope.scoring.features import Features
@@ -23,9 +24,8 @@ Built = tuple[Encoder, Features, Any]
 def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> Trained:
     split = split or split_rows(job, dataset, valid)
     encoder, features, network = ENCODERS[type(job.recipe)](job, job.recipe, split.train)
-    unseen = [example.text for example in split.calibration]
-    held = encoder.encode(unseen, job.progress) if unseen else features[:0]
-    index, calibration = calibrate_index(job, build_index(job, split.train, features), split, held)
+    held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
+    index, calibration = calibrate_index(job, encoder, build_index(job, split.train, features), split, held)
     return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)
 
 
