@@ -1,4 +1,4 @@
-"""What inscope raises and warns with."""
+"""Inscope's exception and warning, and helpers that word their messages."""
 
 import inspect
 import traceback
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class InscopeError(Exception):
-    """Something the user can mend. The message says what is wrong, where, and what to do next."""
+    """A mistake that the user can fix. The message says what is wrong, where, and what to do next."""
 
 
 class InscopeWarning(UserWarning):
@@ -18,7 +18,7 @@ class InscopeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Attributed to the line that called into inscope."""
+    """Issue an InscopeWarning, attributed to the user's line that called into inscope."""
     modules = [
         frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
     ]
@@ -26,17 +26,17 @@ def warn(message: str) -> None:
     warnings.warn(message, InscopeWarning, stacklevel=outermost + 1)
 
 
-def quoted(value: object, most: int = 80) -> str:
-    """As `repr`, but a long one shows where it is cut, and keeps its closing quote or bracket."""
+def quoted(value: object, limit: int = 80) -> str:
+    """Return `repr(value)`, cut to `limit` characters with an ellipsis and its closing quote or bracket."""
     text = repr(value)
-    return text if len(text) <= most else f"{text[: most - 4]}...{text[-1]}"
+    return text if len(text) <= limit else f"{text[: limit - 4]}...{text[-1]}"
 
 
-def listing(names: Iterable[str], most: int = 5) -> str:
+def listing(names: Iterable[str], limit: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
     shown = [quoted(name) for name in names]
-    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    rest = f" and {len(shown) - limit} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
 
 
 def counted(number: int, noun: str) -> str:

@@ -105,6 +105,6 @@ def test_a_sheet_with_a_far_off_cell_is_refused():
     ("limit", "path"), [("BYTES", "table.csv"), ("ROWS", "table.csv"), ("FILES", "rasa")]
 )
 def test_the_other_limits(monkeypatch, limit, path):
-    monkeypatch.setattr(limits, limit, getattr(limits, limit)._replace(most=3))
+    monkeypatch.setattr(limits, limit, getattr(limits, limit)._replace(maximum=3))
     with pytest.raises(InscopeError, match=f"{path}: over the limit of 3 {limit.lower()}"):
         read(path)

@@ -57,7 +57,7 @@ def _options(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # any text prints on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")  # escape what the terminal cannot encode
     warnings.simplefilter("always", InscopeWarning)
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:

@@ -11,7 +11,7 @@ from inscope.data.findings import place
 from inscope.errors import counted, quoted
 from inscope.scoring.calibration import DEFAULT_BUDGET
 
-MOST_SHOWN = 10
+MAX_SHOWN = 10
 
 
 @reads_data
@@ -63,7 +63,7 @@ def audit(
 
 def _print_list(heading: str, lines: list[str]) -> None:
     print(f"\n{heading}{':' if lines else '.'}")
-    for line in lines[:MOST_SHOWN]:
+    for line in lines[:MAX_SHOWN]:
         print(f"  {printable(line)}")
-    if len(lines) > MOST_SHOWN:
-        print(f"  and {len(lines) - MOST_SHOWN:,} more; --json lists them all.")
+    if len(lines) > MAX_SHOWN:
+        print(f"  and {len(lines) - MAX_SHOWN:,} more; --json lists them all.")

@@ -8,7 +8,7 @@ import typer
 
 from inscope._utils import is_main_process
 from inscope.cli.options import Json, Paper, Reader, Settings, parse_settings, reads_data
-from inscope.cli.output import hush_other_processes, note, print_json, progress_bar
+from inscope.cli.output import note, print_json, progress_bar, silence_worker_warnings
 from inscope.errors import InscopeError, counted, look_up, missing_extra, warn
 from inscope.training.job import check_seed
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 bench = typer.Typer(help="Run the papers' benchmarks.", no_args_is_help=True)
 
-RESULTS = Path("results")
-SHOWN = ("accuracy", "auroc", "fpr95", "eer", "aupr_in", "aupr_out")
+DEFAULT_RESULTS = Path("results")
+PRINTED_METRICS = ("accuracy", "auroc", "fpr95", "eer", "aupr_in", "aupr_out")
 
 DataDir = Annotated[
     Path | None, typer.Option(help="Read the data sets from this folder, and download nothing.")
@@ -42,7 +42,7 @@ def run_one(
     seed: int = 0,
     known: Annotated[float, typer.Option(help="Of your own file: the share of intents to train on.")] = 0.75,
     data_dir: DataDir = None,
-    out: Out = RESULTS,
+    out: Out = DEFAULT_RESULTS,
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
@@ -59,17 +59,17 @@ def run_one(
         )
     else:
         splits = scenarios.load(scenario, data_dir, seed)
-    result = _perform(run, splits, data_dir, out)
+    result = _run_and_report(run, splits, data_dir, out)
     if not is_main_process():
         return
     if as_json:
         print_json(result.model_dump())
         return
-    print(f"{'scorer':<22}", *(f"{name:>9}" for name in SHOWN))
+    print(f"{'scorer':<22}", *(f"{name:>9}" for name in PRINTED_METRICS))
     for scorer, metrics in result.scorers.items():
         print(
             f"{scorer:<22}",
-            *(f"{'n/a' if metrics[n] is None else format(metrics[n], '.2%'):>9}" for n in SHOWN),
+            *(f"{'n/a' if metrics[n] is None else format(metrics[n], '.2%'):>9}" for n in PRINTED_METRICS),
         )
 
 
@@ -78,7 +78,7 @@ def run_grid(
     file: GridFile,
     paper: Paper = False,
     data_dir: DataDir = None,
-    out: Out = RESULTS,
+    out: Out = DEFAULT_RESULTS,
     settings: Settings = None,
 ) -> None:
     """Make the runs of a grid that have no result yet, and print its table."""
@@ -87,7 +87,7 @@ def run_grid(
 
     for _, _, runs in Grid.read(file).cells(paper, parse_settings(settings)):
         for run in runs:
-            _perform(run, scenarios.load(run.scenario, data_dir, run.seed), data_dir, out)
+            _run_and_report(run, scenarios.load(run.scenario, data_dir, run.seed), data_dir, out)
     if is_main_process():
         table(file, paper, out, settings)
 
@@ -96,7 +96,7 @@ def run_grid(
 def table(
     file: GridFile,
     paper: Paper = False,
-    out: Out = RESULTS,
+    out: Out = DEFAULT_RESULTS,
     settings: Settings = None,
     format: Annotated[str, typer.Option(help="markdown, csv or latex.")] = "markdown",
 ) -> None:
@@ -126,10 +126,10 @@ def figure(
     draw([Result.read(path) for path in results], output)
 
 
-def _perform(run: "Run", splits: "Splits", data_dir: Path | None, out: Path) -> "Result":
+def _run_and_report(run: "Run", splits: "Splits", data_dir: Path | None, out: Path) -> "Result":
     from inscope.research.bench.runner import perform
 
-    hush_other_processes()
+    silence_worker_warnings()
     if is_main_process():
         note(str(run.path(out)))
     with progress_bar() as progress:

@@ -11,7 +11,7 @@ from inscope.data import Dataset, Finding, checks
 from inscope.data.findings import by_kind
 from inscope.errors import counted, listing
 
-MOST_OF_A_KIND = 10
+MAX_SHOWN_PER_KIND = 10
 
 
 @reads_data
@@ -62,7 +62,7 @@ def _print_report(dataset: Dataset, findings: list[Finding]) -> None:
         print(f"{count:>9,}  {printable(intent)}")
     print("" if findings else "\nNo findings.")
     for group in by_kind(findings):
-        for finding in group[:MOST_OF_A_KIND]:
+        for finding in group[:MAX_SHOWN_PER_KIND]:
             print(f"{finding.severity}: {printable(str(finding))}")
-        if len(group) > MOST_OF_A_KIND:
-            print(f"  and {len(group) - MOST_OF_A_KIND:,} more like it; --json lists them all.")
+        if len(group) > MAX_SHOWN_PER_KIND:
+            print(f"  and {len(group) - MAX_SHOWN_PER_KIND:,} more like it; --json lists them all.")

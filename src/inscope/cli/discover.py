@@ -12,7 +12,9 @@ from inscope.data import read_texts
 from inscope.data.writers import WRITERS, write
 from inscope.errors import InscopeError, counted, look_up
 
-MOST_SHOWN, TYPICAL, LONGEST_ECHO = 20, 3, 100
+MAX_SHOWN = 20
+TEXTS_PER_CLUSTER = 3
+MAX_ECHO_CHARACTERS = 100
 
 
 def discover(
@@ -30,7 +32,7 @@ def discover(
     as_json: Json = False,
 ) -> None:
     """Find what customers ask about that the model rejects."""
-    if output:  # now, not after minutes of encoding
+    if output:  # check the destination first, since encoding can take minutes
         look_up(WRITERS, output.suffix.lower(), "output extension")
         if output.exists():
             raise InscopeError(
@@ -58,10 +60,10 @@ def _print_clusters(found: inscope.Discovery) -> None:
         f"{sum(len(cluster.texts) for cluster in found.clusters):,} of them fall into "
         f"{counted(len(found.clusters), 'cluster')}."
     )
-    for cluster in found.clusters[:MOST_SHOWN]:
+    for cluster in found.clusters[:MAX_SHOWN]:
         size = counted(len(cluster.texts), "message")
         print("\n" + printable(f"{cluster.name}: {size}, nearest to {cluster.nearest_intent}"))
-        for text in list(dict.fromkeys(cluster.texts))[:TYPICAL]:
-            print(f"    {printable(text[:LONGEST_ECHO])}")
-    if len(found.clusters) > MOST_SHOWN:
-        print(f"\nand {len(found.clusters) - MOST_SHOWN:,} more; --json and --output give them all.")
+        for text in list(dict.fromkeys(cluster.texts))[:TEXTS_PER_CLUSTER]:
+            print(f"    {printable(text[:MAX_ECHO_CHARACTERS])}")
+    if len(found.clusters) > MAX_SHOWN:
+        print(f"\nand {len(found.clusters) - MAX_SHOWN:,} more; --json and --output give them all.")

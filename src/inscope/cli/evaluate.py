@@ -16,10 +16,10 @@ from inscope.evaluation.evaluation import MEANINGS, evaluate_model
 from inscope.evaluation.gate import Limit
 from inscope.evaluation.report.diagnosis import diagnosis_of
 
-ASKING = ("coverage", "ask_rate", "mean_set_size")
+DID_YOU_MEAN_FIGURES = ("coverage", "ask_rate", "mean_set_size")
 
 
-def _limits(flag: str, side: str) -> Any:
+def _limit_option(flag: str, side: str) -> Any:
     return typer.Option(
         flag, metavar="FIGURE=VALUE", help=f"Exit with 1 if it is {side} this. Repeat for more."
     )
@@ -35,8 +35,8 @@ def evaluate(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a report to this .html file.")
     ] = None,
-    minima: Annotated[list[str] | None, _limits("--min", "below")] = None,
-    maxima: Annotated[list[str] | None, _limits("--max", "above")] = None,
+    minima: Annotated[list[str] | None, _limit_option("--min", "below")] = None,
+    maxima: Annotated[list[str] | None, _limit_option("--max", "above")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure a model on labelled messages."""
@@ -67,12 +67,12 @@ def _print_figures(evaluation: inscope.Evaluation, asks: bool) -> None:
         f"{counted(evaluation.in_scope_rows, 'message')} in scope, {evaluation.out_of_scope_rows:,} out of scope"
     )
     for name, meaning in MEANINGS.items():
-        if asks or name not in ASKING:
+        if asks or name not in DID_YOU_MEAN_FIGURES:
             print(f"{name:<17}{evaluation.shown(name):>7}  {meaning}")
 
 
 def _calibrate_command(model: Path, data: Path, read: Reader, false_reject: float) -> str:
-    """Quoted for a POSIX shell, and reading the data as this run did."""
+    """Build the `inscope calibrate` command for the report, with this run's data options and POSIX quoting."""
     paths = [f".{os.sep}{path}" if str(path).startswith("-") else str(path) for path in (model, data)]
     options = [
         f"--{name.replace('_', '-')}={value}"

@@ -15,7 +15,7 @@ from inscope.errors import InscopeError
 
 Reader = Callable[..., data.Dataset]
 
-# Not Paths, which would drop the "./" that marks a folder.
+# These are strings because Path drops the "./" that tells a folder from a Hub id.
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model's folder, or its Hub id.")]
 ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="The folder of a saved model.")]
 DataPaths = Annotated[
@@ -31,11 +31,11 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe.")
 ]
 
-PANEL = "Reading data"
+HELP_PANEL = "Reading data"
 
 
 def _option(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel=PANEL)
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=HELP_PANEL)
 
 
 TextColumn = Annotated[str | None, _option("The column of texts, by name or number.", "COLUMN")]
@@ -81,7 +81,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, object]:
-    """A value is JSON where it reads as JSON, and text otherwise."""
+    """Parse KEY=VALUE pairs. A value that is not valid JSON stays a string."""
     settings = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")

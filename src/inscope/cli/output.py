@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from inscope._utils import Progress, is_main_process, silent
 from inscope.errors import InscopeWarning
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that it cannot steer the terminal."""
-    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    """Escape control characters, so that a user's text cannot send commands to the terminal."""
+    return CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def print_json(value: object) -> None:
@@ -28,15 +28,15 @@ def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def hush_other_processes() -> None:
-    """Processes that train together would all warn of the same things. Any of them may report an error."""
+def silence_worker_warnings() -> None:
+    """Show warnings from the main process only, since distributed workers would repeat them."""
     if not is_main_process():
         warnings.simplefilter("ignore", InscopeWarning)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar for each stage on a terminal; elsewhere a line now and then. A total of 0 is unknown."""
+    """Show a bar per stage on a terminal, and periodic log lines elsewhere. A total of 0 means unknown."""
     from rich import progress as rich
     from rich.console import Console
 
@@ -44,15 +44,15 @@ def progress_bar() -> Iterator[Progress]:
     columns = (rich.TextColumn("{task.description}"), rich.BarColumn(), rich.MofNCompleteColumn())
     clock = rich.TimeRemainingColumn(elapsed_when_finished=True)
     tasks: dict[str, rich.TaskID] = {}
-    logged = time.monotonic()
+    last_logged = time.monotonic()
 
     def report(stage: str, done: int, total: int) -> None:
-        nonlocal logged
+        nonlocal last_logged
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage, total=None)
         bars.update(tasks[stage], completed=done, total=total or None)
-        if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LOG_LINES:
-            logged = time.monotonic()
+        if not console.is_terminal and time.monotonic() - last_logged > SECONDS_BETWEEN_LOG_LINES:
+            last_logged = time.monotonic()
             left = bars.tasks[tasks[stage]].time_remaining
             note(f"{stage}: {done}/{total or '?'}" + (f", {left:.0f} s left" if left else ""))
 

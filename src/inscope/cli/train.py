@@ -18,7 +18,7 @@ from inscope.cli.options import (
     parse_settings,
     reads_data,
 )
-from inscope.cli.output import hush_other_processes, progress_bar
+from inscope.cli.output import progress_bar, silence_worker_warnings
 from inscope.cli.summary import print_summary
 from inscope.model.folder import check_destination
 from inscope.scoring.calibration import DEFAULT_BUDGET
@@ -40,8 +40,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on labelled messages, and save it."""
-    hush_other_processes()
-    check_destination(output)  # now, not after minutes of training
+    silence_worker_warnings()
+    check_destination(output)  # check this first, since training can take minutes
     dataset, validation = read(*data), read(valid) if valid else None
     with progress_bar() as progress:
         model = inscope.train(

@@ -1,4 +1,4 @@
-"""What is worth knowing about a dataset before training on it."""
+"""Checks that find mistakes in a dataset before training."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,16 +7,16 @@ from inscope.data.dataset import Dataset, Example, text_key
 from inscope.data.findings import Finding, place, warn_briefly
 from inscope.errors import InscopeError, counted, listing, quoted
 
-FEWEST_EXAMPLES = 5
-LOPSIDED_RATIO = 20
+MIN_EXAMPLES = 5
+IMBALANCE_RATIO = 20
 LABEL_SPACING = re.compile(r"[\s_-]+")
 
 
 def check(dataset: Dataset, test: Dataset | None = None) -> list[Finding]:
-    """Everything found while reading and since, the gravest first."""
-    findings = [*dataset.findings, *_sizes(dataset), *_similar_labels(dataset), *_repeats(dataset)]
+    """Return the findings from reading the data and from checking it, most severe first."""
+    findings = [*dataset.findings, *_sizes(dataset), *_similar_labels(dataset), *_duplicates(dataset)]
     if test is not None:
-        findings += [*test.findings, *_overlap(dataset, test)]
+        findings += [*test.findings, *_test_overlap(dataset, test)]
     return sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.severity))
 
 
@@ -40,18 +40,18 @@ def _sizes(dataset: Dataset) -> Iterator[Finding]:
     smallest, largest = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
     if len(sizes) == 1:
         message = f"{largest!r} is the only intent, so the model can only accept or reject a message."
-        yield _at(first[largest], "single_intent", message)
+        yield _finding_at(first[largest], "single_intent", message)
     for intent in sorted(sizes, key=sizes.__getitem__):
-        if sizes[intent] < FEWEST_EXAMPLES:
+        if sizes[intent] < MIN_EXAMPLES:
             size = counted(sizes[intent], "example")
-            message = f"The intent {intent!r} has only {size}; aim for {FEWEST_EXAMPLES} or more."
-            yield _at(first[intent], "tiny_intent", message)
-    if sizes[largest] >= LOPSIDED_RATIO * sizes[smallest]:
+            message = f"The intent {intent!r} has only {size}; aim for {MIN_EXAMPLES} or more."
+            yield _finding_at(first[intent], "tiny_intent", message)
+    if sizes[largest] >= IMBALANCE_RATIO * sizes[smallest]:
         message = (
             f"Intent sizes are lopsided: {largest!r} has {sizes[largest]:,} examples and {smallest!r} has "
             f"{sizes[smallest]:,}. Add examples to the small intents."
         )
-        yield _at(first[smallest], "lopsided", message)
+        yield _finding_at(first[smallest], "lopsided", message)
 
 
 def _similar_labels(dataset: Dataset) -> Iterator[Finding]:
@@ -61,40 +61,40 @@ def _similar_labels(dataset: Dataset) -> Iterator[Finding]:
         other = spellings.setdefault(LABEL_SPACING.sub("", text_key(label)), example)
         if other is not example:
             message = (
-                f"The labels {label!r} and {other.intent!r} ({_beside(example, other)}) differ only "
+                f"The labels {label!r} and {other.intent!r} ({_relative_place(example, other)}) differ only "
                 "in case or spacing. Spell them alike if they are one intent."
             )
-            yield _at(example, "similar_labels", message)
+            yield _finding_at(example, "similar_labels", message)
 
 
-def _repeats(dataset: Dataset) -> Iterator[Finding]:
+def _duplicates(dataset: Dataset) -> Iterator[Finding]:
     first_with_text: dict[str, Example] = {}
     first_with_label: dict[tuple[str, str | None], Example] = {}
     for example in dataset:
         key = text_key(example.text)
         labelled = (key, None if example.out_of_scope else example.intent)
         if other := first_with_label.get(labelled):
-            message = f"{quoted(example.text)} is a duplicate of {_beside(example, other)}."
-            yield _at(example, "duplicate", message)
+            message = f"{quoted(example.text)} is a duplicate of {_relative_place(example, other)}."
+            yield _finding_at(example, "duplicate", message)
         elif other := first_with_text.get(key):
             message = (
                 f"{quoted(example.text)} is under two labels, {example.intent!r} and {other.intent!r} "
-                f"({_beside(example, other)}). Keep one."
+                f"({_relative_place(example, other)}). Keep one."
             )
-            yield _at(example, "conflict", message)
+            yield _finding_at(example, "conflict", message)
         first_with_text.setdefault(key, example)
         first_with_label.setdefault(labelled, example)
 
 
-def _overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:
+def _test_overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:
     trained_on = _first_by(lambda example: text_key(example.text), dataset)
     for example in test:
         if other := trained_on.get(text_key(example.text)):
             message = (
                 f"The test text {quoted(example.text)} overlaps with the training data "
-                f"({_beside(example, other)}), which flatters the scores."
+                f"({_relative_place(example, other)}), which flatters the scores."
             )
-            yield _at(example, "test_overlap", message)
+            yield _finding_at(example, "test_overlap", message)
 
 
 def _first_by(key: Callable[[Example], str], examples: Iterable[Example]) -> dict[str, Example]:
@@ -104,12 +104,12 @@ def _first_by(key: Callable[[Example], str], examples: Iterable[Example]) -> dic
     return first
 
 
-def _beside(example: Example, other: Example) -> str:
-    """Where `other` stands, for someone who is looking at `example`."""
+def _relative_place(example: Example, other: Example) -> str:
+    """Give the location of `other`, without the file's name if `example` is in the same file."""
     return (
         f"line {other.line}" if other.file and other.file == example.file else place(other.file, other.line)
     )
 
 
-def _at(example: Example, kind: str, message: str) -> Finding:
+def _finding_at(example: Example, kind: str, message: str) -> Finding:
     return Finding(kind, message, example.file, example.line)

@@ -1,4 +1,4 @@
-"""What reading and checking have to say about the data."""
+"""Errors, warnings and notes about the data, from reading and checking it."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -21,7 +21,7 @@ class Finding(NamedTuple):
 
 
 def place(file: str, line: int = 0) -> str:
-    """Where something stands, for a message. Data from memory has rows and no file."""
+    """Format a location for a message: "file, line N", or "row N" for in-memory data."""
     if not line:
         return file
     return f"{file}, line {line}" if file else f"row {line}"
@@ -35,7 +35,7 @@ def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 
 def warn_briefly(findings: Iterable[Finding]) -> None:
-    """One warning for each kind of finding, notes aside."""
+    """Issue one warning for each kind of finding, with a count of the rest. Notes are left out."""
     for first, *rest in by_kind(findings):
         if first.severity != "note":
             warn(f"{first} ({len(rest):,} more like it: see `inscope check`.)" if rest else str(first))

@@ -2,7 +2,7 @@
 
 import re
 
-# Apostrophes already in front count too, so that a text which looks escaped survives the round trip.
+# Leading apostrophes match too, so that a text which already looks escaped survives the round trip.
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 

@@ -20,14 +20,14 @@ Pairs = Sequence[tuple[str, str]]
 def write(dataset: Dataset, path: Path) -> None:
     """Write in the format that the extension names. A failure leaves any earlier file whole."""
     writer = look_up(WRITERS, path.suffix.lower(), "output extension")
-    if mistakable := [intent for intent in dataset.intents if OUT_OF_SCOPE_LABEL.fullmatch(intent)]:
-        warn(f"{listing(mistakable)} will read back as out of scope, unless you pass --out-of-scope again.")
+    if ambiguous := [intent for intent in dataset.intents if OUT_OF_SCOPE_LABEL.fullmatch(intent)]:
+        warn(f"{listing(ambiguous)} will read back as out of scope, unless you pass --out-of-scope again.")
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer([(example.text, _label(example)) for example in dataset], file)
 
 
 def _label(example: Example) -> str:
-    """A platform's own name for its fallback would read back as an ordinary intent."""
+    """Rename a platform's fallback intent to "out_of_scope", so that it reads back as out of scope."""
     renamed = example.out_of_scope and not OUT_OF_SCOPE_LABEL.fullmatch(example.intent)
     return "out_of_scope" if renamed else example.intent
 
@@ -38,7 +38,7 @@ def _write_csv(pairs: Pairs, file: TextIO) -> None:
 
 def csv_rows(pairs: Iterable[tuple[str, str]]) -> str:
     rows = io.StringIO()
-    # Quoted, so that a spreadsheet which splits on semicolons finds no formula in mid-text.
+    # Quote every cell, or a spreadsheet that splits on semicolons could find a formula inside a text.
     writer = csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerows(map(escape_formula, pair) for pair in pairs)
     return rows.getvalue()
@@ -54,7 +54,7 @@ def _write_rasa(pairs: Pairs, file: TextIO) -> None:
 
     class Dumper(yaml.SafeDumper):
         def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-            is_block = value.endswith("\n")  # no text or label ends with one
+            is_block = value.endswith("\n")  # only a block of examples ends with a newline
             style = "|" if is_block else None if value.isprintable() and value[0].isalpha() else '"'
             return super().represent_scalar(tag, value, style)
 
@@ -73,7 +73,7 @@ def _write_rasa(pairs: Pairs, file: TextIO) -> None:
 
 
 def _rasa_examples(texts: list[str]) -> Any:
-    """Rasa's usual block of lines, unless a text would not survive in it."""
+    """Return Rasa's usual block of lines, or a list if a text has a line break or looks like entity markup."""
     if all(text.splitlines() == [text] and not ENTITY.search(text) for text in texts):
         return "".join(f"- {text}\n" for text in texts)
     return [

@@ -1,4 +1,4 @@
-"""Which column holds the texts, and which the labels."""
+"""Finding a table's text column and intent column."""
 
 import re
 from collections.abc import Sequence
@@ -39,8 +39,8 @@ def named_columns(names: Sequence[object], options: Options, where: str) -> Colu
     return Columns(text, intent)
 
 
-def distinct(names: Sequence[str]) -> list[str]:
-    """The names, with its column's number after each that is blank or repeated."""
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Make column names unique, by appending the column's number to each blank or repeated one."""
     taken, found = set(names), {}
     for number, name in enumerate(names, 1):
         if not name or name in found:
@@ -55,7 +55,7 @@ def _column(names: Sequence[object], chosen: str | None, usual: Sequence[str], w
     found, role = _matches(names, chosen, usual), usual[0]
     if not found:
         wanted = f"column {chosen!r}" if chosen else f"{role} column"
-        present = listing((str(name) for name in names if name), most=12)
+        present = listing((str(name) for name in names if name), limit=12)
         raise NotData(f"{where}: no {wanted} among {present}. Pass --{role}-column, by name or number.")
     if len(found) > 1:
         candidates = listing(str(names[index]) for index in found)

@@ -11,17 +11,17 @@ from inscope.data.readers import limits
 from inscope.errors import InscopeError
 
 
-class Located(str):
+class LocatedStr(str):
     """A string from a document, with the line that it starts on."""
 
     line = 0
 
 
 def line_of(value: object) -> int:
-    """The line of a string, or of the first string in a list or dict."""
+    """Return the line of a string, or of the first string in a list or dict. 0 means unknown."""
     if isinstance(value, list | dict):
         return next(filter(None, map(line_of, value.values() if isinstance(value, dict) else value)), 0)
-    return value.line if isinstance(value, Located) else 0
+    return value.line if isinstance(value, LocatedStr) else 0
 
 
 def parse_json(text: str, file: str) -> Any:
@@ -59,29 +59,29 @@ def invalid_json(error: json.JSONDecodeError, file: str, line: int) -> InscopeEr
 def parse_yaml(text: str, file: str) -> Any:
     import yaml
 
-    def plain(node: yaml.Node) -> Any:
+    def to_python(node: yaml.Node) -> Any:
         if isinstance(node, yaml.ScalarNode):
             return _located(node.value, node.start_mark.line + (2 if node.style in ("|", ">") else 1))
         if isinstance(node, yaml.SequenceNode):
-            return [plain(child) for child in node.value]
-        return _mapping(((_key(plain(key)), plain(value)) for key, value in node.value), file)
+            return [to_python(child) for child in node.value]
+        return _mapping(((_key(to_python(key)), to_python(value)) for key, value in node.value), file)
 
     loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     try:
-        _refuse_bombs(yaml.parse(text, loader), file)
+        _enforce_yaml_limits(yaml.parse(text, loader), file)
         root = yaml.compose(text, loader)
-        return plain(root) if root else None
+        return to_python(root) if root else None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         where = place(file, mark.line + 1 if mark else 0)
         raise InscopeError(f"{where}: invalid YAML ({problem}). Check the quotes and indentation.") from None
-    except RecursionError:  # an alias inside what it names
+    except RecursionError:  # an alias refers to its own ancestor
         raise limits.NESTING.exceeded(file) from None
 
 
-def _refuse_bombs(events: Iterable[Any], file: str) -> None:
-    """Measure nesting and aliases before anything is built from them."""
+def _enforce_yaml_limits(events: Iterable[Any], file: str) -> None:
+    """Check nesting depth and alias expansion before building the document, to stop YAML bombs."""
     import yaml
 
     size = aliased = 0
@@ -106,7 +106,7 @@ def _refuse_bombs(events: Iterable[Any], file: str) -> None:
 def _mapping(pairs: Iterable[tuple[str, Any]], file: str) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:
-        if key in mapping and mapping[key] != value:  # the last would silently replace the first
+        if key in mapping and mapping[key] != value:  # a dict would silently keep only the last value
             where = place(file, line_of(key) or line_of(value))
             raise InscopeError(f"{where}: the key {key!r} appears twice. Merge the two.")
         mapping[key] = value
@@ -123,7 +123,7 @@ def _depth(value: object) -> int:
     return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-def _located(value: str, line: int) -> Located:
-    located = Located(value)
+def _located(value: str, line: int) -> LocatedStr:
+    located = LocatedStr(value)
     located.line = line
     return located

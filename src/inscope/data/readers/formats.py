@@ -13,7 +13,7 @@ from inscope.errors import InscopeError
 
 Input = TypeVar("Input")
 
-# After any comments: a document marker, Rasa's version, a list of records, or a key with more under it.
+# Matches, after any comments, a document marker, Rasa's version, a list of records or a key with children.
 STARTS_AS_YAML = re.compile(
     r"(?:[ \t]*(?:#.*)?\r?\n)*+(?:---\s|%YAML|version: |- \w+: |[^\n,;\t]+:(?: +\[|\s*\n(?:- | +\S)))"
 )
@@ -37,29 +37,29 @@ def _root(source: Source) -> dict[str, Any]:
     return source.document if _is_document(source) and isinstance(source.document, dict) else {}
 
 
-def _has(*keys: str) -> Callable[[Source], bool]:
-    """Recognise a document by a key at its root. One that holds a list may just be an intent's name."""
+def _has_root_key(*keys: str) -> Callable[[Source], bool]:
+    """Recognise a document by a root key. A key that holds a list is ignored, as it may name an intent."""
     return lambda source: any(isinstance(_root(source).get(key), str | dict) for key in keys)
 
 
-# The first to recognise a file reads it.
-FILES: list[Format[Source]] = [
+# The first format that recognises a file reads it.
+FILE_FORMATS: list[Format[Source]] = [
     Format(("xlsx",), is_workbook, workbook.read_workbook),
     Format(("parquet",), parquet.is_parquet, parquet.read_parquet),
     Format(("jsonl",), records.is_json_lines, records.read_json_lines),
-    Format(("rasa", "json"), _has("rasa_nlu_data"), rasa.read_json),
+    Format(("rasa", "json"), _has_root_key("rasa_nlu_data"), rasa.read_json),
     Format(("rasa",), rasa.is_markdown, rasa.read_markdown),
-    Format(("alexa", "json"), _has("interactionModel", "languageModel"), alexa.read_alexa),
-    Format(("luis", "json"), _has("luis_schema_version"), luis.read_luis),
-    Format(("clu", "json"), _has("projectFileVersion", "assets"), luis.read_clu),
+    Format(("alexa", "json"), _has_root_key("interactionModel", "languageModel"), alexa.read_alexa),
+    Format(("luis", "json"), _has_root_key("luis_schema_version"), luis.read_luis),
+    Format(("clu", "json"), _has_root_key("projectFileVersion", "assets"), luis.read_clu),
     Format(("watson", "json"), lambda source: watson.is_skill(_root(source)), watson.read_watson),
     Format(("rasa", "yaml"), lambda source: rasa.is_yaml(_root(source)), rasa.read_yaml),
     Format(("json", "yaml"), _is_document, records.read_document),
     Format(("fasttext",), fasttext.is_fasttext, fasttext.read_fasttext),
     Format(("csv", "tsv", "watson"), lambda source: True, delimited.read_delimited),
 ]
-# Exports whose files make sense only together.
-FOLDERS: list[Format[list[Source]]] = [
+# These exports consist of several files, which are read together.
+FOLDER_FORMATS: list[Format[list[Source]]] = [
     Format(("dialogflow",), dialogflow.is_cx, dialogflow.read_cx),
     Format(("dialogflow",), dialogflow.is_es, dialogflow.read_es),
     Format(("lex",), lex.is_lex, lex.read_lex),
@@ -67,23 +67,23 @@ FOLDERS: list[Format[list[Source]]] = [
     Format(("rasa",), rasa_project.project_roots, rasa_project.read_project),
 ]
 FORMAT_NAMES = sorted(
-    {name for known in FILES for name in known.names} | {known.names[0] for known in FOLDERS}
+    {name for known in FILE_FORMATS for name in known.names} | {known.names[0] for known in FOLDER_FORMATS}
 )
 
 
 def read_file(source: Source, options: Options) -> Rows:
-    allowed = [known for known in FILES if options.format in (None, *known.names)]
+    allowed = [known for known in FILE_FORMATS if options.format in (None, *known.names)]
     if not allowed:
         raise NotData(f"{source.name}: not a {options.format} export. Pass its whole zip or folder.")
-    # The last that --format allows is taken on trust.
+    # The last allowed format is the fallback, and need not recognise the file.
     chosen = next((known for known in allowed[:-1] if known.recognises(source)), allowed[-1])
-    return _explained(chosen, source, source.name, options)
+    return _read_checked(chosen, source, source.name, options)
 
 
 def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | None:
-    """The rows of a table or of JSON Lines, as the lines come. None for a format that must be read whole."""
-    lone_record = head.suffix in records.SUFFIXES and ONE_OBJECT.fullmatch(head.text)
-    if lone_record or records.is_json_lines(head):
+    """Stream the rows of a table or of JSON Lines. Return None for a format that must be read whole."""
+    single_record = head.suffix in records.SUFFIXES and ONE_OBJECT.fullmatch(head.text)
+    if single_record or records.is_json_lines(head):
         return records.stream_json_lines(head, lines, options)
     if _is_document(head) or rasa.is_markdown(head) or fasttext.is_fasttext(head):
         return None
@@ -91,17 +91,17 @@ def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | 
 
 
 def read_export(sources: list[Source], name: str, options: Options) -> Rows | None:
-    for known in FOLDERS:
+    for known in FOLDER_FORMATS:
         if options.format in (None, *known.names) and known.recognises(sources):
-            return _explained(known, sources, name, options)
+            return _read_checked(known, sources, name, options)
     return None
 
 
-def _explained(known: Format[Input], source: Input, name: str, options: Options) -> Rows:
-    """Readers take a platform's shape for granted; a file of another shape fails here, in one way."""
+def _read_checked(known: Format[Input], source: Input, name: str, options: Options) -> Rows:
+    """Run a reader within the row limit. Readers do not validate structure, so their errors are worded here."""
     try:
         rows = known.read(source, options)
-        yield from itertools.islice(rows, limits.ROWS.most)
+        yield from itertools.islice(rows, limits.ROWS.maximum)
         if next(rows, None):
             raise limits.ROWS.exceeded(name)
     except (KeyError, TypeError, AttributeError, IndexError) as error:

@@ -1,4 +1,4 @@
-"""How much input is too much. Every limit is far above real use."""
+"""Size limits on input files. Every limit is far above real use."""
 
 from typing import NamedTuple
 
@@ -6,23 +6,23 @@ from inscope.errors import InscopeError
 
 
 class Limit(NamedTuple):
-    most: int
+    maximum: int
     unit: str
 
     def enforce(self, amount: int, where: str) -> None:
-        if amount > self.most:
+        if amount > self.maximum:
             raise self.exceeded(where)
 
     def exceeded(self, where: str) -> InscopeError:
         return InscopeError(
-            f"{where}: over the limit of {self.most:,} {self.unit}. If this is real data, save it as "
+            f"{where}: over the limit of {self.maximum:,} {self.unit}. If this is real data, save it as "
             "smaller, plainer files."
         )
 
 
 BYTES = Limit(500_000_000, "bytes")
 UNPACKED = Limit(500_000_000, "bytes unpacked")
-INFLATION = Limit(200, "bytes unpacked for each byte stored")
+COMPRESSION_RATIO = Limit(200, "bytes unpacked for each byte stored")
 FILES = Limit(100_000, "files")
 ROWS = Limit(5_000_000, "rows")
 CELLS = Limit(20_000_000, "cells")

@@ -1,4 +1,4 @@
-"""Whatever the Python interface takes as data → Dataset. Neither pandas nor `datasets` is imported."""
+"""Python objects → Dataset. DataFrames and Hugging Face datasets are read without importing their libraries."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -42,7 +42,7 @@ def as_dataset(data: Data, labels: Iterable[object] | None = None) -> Dataset:
 
 
 def as_texts(column: Any) -> list[str]:
-    """A list or a column of messages. A missing one is blank."""
+    """Convert a list or a column of messages to strings. A missing value becomes an empty string."""
     cells = enumerate(_values(column, "texts"), 1)
     return [as_text(cell, Row(cell, "", "", number)) for number, cell in cells]
 
@@ -71,7 +71,7 @@ def _from_pairs(pairs: Iterable[Any]) -> Dataset:
 
 
 def _values(column: Any, what: str) -> list[Any]:
-    """A sequence as plain Python values, with None for each missing one."""
+    """Convert a sequence to a list of plain Python values, with None for each missing one."""
     if (
         isinstance(column, str | bytes | Dataset)
         or hasattr(column, "columns")

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from inscope._utils import Progress
 from inscope.data.readers import limits
-from inscope.data.readers.columns import distinct, named_columns
+from inscope.data.readers.columns import named_columns, unique_names
 from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, missing_extra
@@ -50,15 +50,15 @@ def stream_parquet(
 
 
 def arrow_block(table: Any, name: str, options: Options, first_row: int = 0) -> Block:
-    """An Arrow table's texts, and its other columns with their types."""
+    """Split an Arrow table into its texts and its other columns, which keep their types."""
     text = named_columns(table.column_names, options, name).text
     cells = table.column(text).to_pylist()
     texts = [as_text(cell, Row(cell, "", name, first_row and first_row + i)) for i, cell in enumerate(cells)]
-    return Block(texts, table.rename_columns(distinct(table.column_names)).remove_column(text))
+    return Block(texts, table.rename_columns(unique_names(table.column_names)).remove_column(text))
 
 
 def class_names(labels: list[Any], names: list[str] | None) -> list[Any]:
-    """Hugging Face stores a ClassLabel as its index, and a missing one as -1."""
+    """Map Hugging Face ClassLabel indices to their names. A missing label, stored as -1, becomes None."""
     by_index = dict(enumerate(names or ()))
     return [by_index.get(label) for label in labels] if names else labels
 
@@ -70,7 +70,7 @@ def _opened(stream: BinaryIO, name: str) -> Iterator[Any]:
     except ImportError:
         raise InscopeError(missing_extra(f"{name}: reading Parquet", "pyarrow", "parquet")) from None
     try:
-        # Buffered, so that a row group is not read all at once.
+        # The buffer keeps pyarrow from reading a whole row group at once.
         yield pyarrow.parquet.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise InscopeError(f"{name}: not readable as Parquet ({error}). Export it again.") from None
@@ -80,7 +80,7 @@ def _cells(file: Any, columns: list[str], name: str) -> dict[str, list[Any]]:
     cells: dict[str, list[Any]] = {column: [] for column in columns}
     unpacked = 0
     for batch in file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False):
-        unpacked += batch.nbytes  # the file's own figure counts a repeated text only once
+        unpacked += batch.nbytes  # the size in the metadata counts a repeated text only once
         limits.UNPACKED.enforce(unpacked, name)
         for column in columns:
             cells[column] += batch[column].to_pylist()

@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and YAML of no platform's making: records, columns, or a map from intent to examples."""
+"""Generic JSON, JSON Lines and YAML: records, columns, or a map from intent to examples."""
 
 import itertools
 import json
@@ -16,13 +16,13 @@ from inscope.data.readers.tables import HEAD_ROWS, read_table
 from inscope.errors import InscopeError, listing, quoted
 
 SUFFIXES = (".jsonl", ".ndjson")
-RECORD_AFTER_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
+CONSECUTIVE_RECORDS = re.compile(r"\s*(\{.*\}|\[.*\])\s*\n\s*[{\[]")
 
 
 def is_json_lines(source: Source) -> bool:
     if not STARTS_AS_JSON.match(source.text):
         return source.suffix in SUFFIXES  # so that a bad first line is reported as JSON
-    return bool(RECORD_AFTER_RECORD.match(source.text))
+    return bool(CONSECUTIVE_RECORDS.match(source.text))
 
 
 def read_json_lines(source: Source, options: Options) -> Rows:
@@ -57,31 +57,32 @@ def read_document(source: Source, options: Options) -> Rows:
 
 
 def read_records(records: Iterable[tuple[int, Any]], file: str, options: Options) -> Rows:
-    """Objects with named fields, or lists that are rows of a table."""
+    """Read (line, record) pairs. A record is an object with named fields, or a list of a table's cells."""
     records = iter(records)
-    head = list(itertools.islice(records, None if options.labelled else HEAD_ROWS))  # a log may never end
+    # Unlabelled input may be an endless stream, so only its start is inspected.
+    head = list(itertools.islice(records, None if options.labelled else HEAD_ROWS))
     records = itertools.chain(head, records)
     if not head:
         return
     if all(isinstance(record, list) for _, record in head):
         lines = (
             (line, [as_text(cell, Row("", "", file, line)) for cell in cells])
-            for line, cells in _all_of(list, records, file)
+            for line, cells in _require_type(list, records, file)
         )
         yield from read_table(lines, file, options)
     elif not options.labelled and all(isinstance(record, str) for _, record in head):
-        yield from (Row(text, "", file, line) for line, text in _all_of(str, records, file))
+        yield from (Row(text, "", file, line) for line, text in _require_type(str, records, file))
     else:
-        names = list({name: None for _, record in _all_of(Mapping, head, file) for name in record})
+        names = list({name: None for _, record in _require_type(Mapping, head, file) for name in record})
         text, intent = named_columns(names, options, place(file, head[0][0]))
-        for line, record in _all_of(Mapping, records, file):
+        for line, record in _require_type(Mapping, records, file):
             if intent is None:
                 yield unlabelled(record, names[text], file, line)
             else:
                 yield Row(record.get(names[text]), record.get(names[intent]), file, line)
 
 
-def _all_of(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterator[tuple[int, Any]]:
+def _require_type(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterator[tuple[int, Any]]:
     for line, record in records:
         if not isinstance(record, kind):
             raise NotData(
@@ -92,7 +93,8 @@ def _all_of(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterat
 
 
 def _json_lines(lines: Iterable[str], file: str, options: Options) -> Iterator[tuple[int, Any]]:
-    number = str if options.labelled else None  # a label is as it was typed; a kept column stays a number
+    # A numeric label keeps its spelling. In unlabelled input, numbers pass through to the output as numbers.
+    number = str if options.labelled else None
     decoder = json.JSONDecoder(parse_int=number, parse_float=number)
     for line, text in enumerate(lines, 1):
         try:
@@ -107,7 +109,7 @@ def _json_lines(lines: Iterable[str], file: str, options: Options) -> Iterator[t
 
 
 def _transpose(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    """Columns as lists, or keyed by row as pandas writes them → records."""
+    """Turn columns into records. A column is a list, or a dict keyed by row as pandas writes it."""
     records: dict[object, dict[str, Any]] = {}
     for name, cells in columns.items():
         for row, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):

@@ -1,4 +1,4 @@
-"""A file, a folder or a zip → the files in it, each read only when it is asked for."""
+"""A file, a folder or a zip → its files, each loaded lazily."""
 
 import codecs
 import itertools
@@ -14,7 +14,8 @@ from inscope.data.readers.archives import is_zip, open_zip, unpack
 from inscope.data.readers.rows import NotData
 from inscope.errors import InscopeError
 
-HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")  # and Office's lock files, and Finder's leavings
+# Matches dotfiles, Office's lock files and the metadata that macOS adds to a zip.
+HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")
 GUESSED_ENCODING = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
 YAML_SUFFIXES = (".yml", ".yaml")
 STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
@@ -22,8 +23,8 @@ STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 
 @dataclass(eq=False)
 class Source:
-    name: str  # for messages
-    path: PurePosixPath  # within its folder or archive
+    name: str  # how messages refer to the file
+    path: PurePosixPath  # relative to its folder or archive
     load: Callable[[], bytes]
     encoding: str | None = None
     encoding_is_a_guess: bool = False
@@ -44,7 +45,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         text = self._decode()
-        return text if "\n" in text else text.replace("\r", "\n")  # as Excel for Mac ends lines
+        return text if "\n" in text else text.replace("\r", "\n")  # Excel for Mac ends lines with CR
 
     def _decode(self) -> str:
         if self.encoding:
@@ -52,7 +53,7 @@ class Source:
                 return self.content.decode(self.encoding).removeprefix("\ufeff")
             except (LookupError, UnicodeError) as error:
                 raise undecodable(self.name, error) from None
-        # Statistical detectors misread short files, even valid UTF-8. This one goes by a fixed order.
+        # Statistical detectors misread short files, even valid UTF-8. This tries encodings in order.
         from bs4.dammit import UnicodeDammit
 
         if self.content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
@@ -76,10 +77,10 @@ class Source:
 
 
 def open_path(path: Path, encoding: str | None) -> Source | list[Source]:
-    """The file at a path, or the files in the folder or zip there."""
+    """Return the file at a path, or a list of files if the path is a folder or a zip."""
     if path.is_dir():
         visible = (file for file in path.rglob("*") if not HIDDEN.search(file.relative_to(path).as_posix()))
-        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.FILES.most + 1))
+        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.FILES.maximum + 1))
         limits.FILES.enforce(len(files), str(path))
         return [_on_disk(file, path, encoding) for file in files]
     source = _on_disk(path, path.parent, encoding)
@@ -109,7 +110,7 @@ def _on_disk(path: Path, folder: Path, encoding: str | None) -> Source:
         try:
             limits.BYTES.enforce(path.stat().st_size, str(path))
             with path.open("rb") as file:
-                content = file.read(-1 if path.is_file() else limits.BYTES.most + 1)  # a pipe has no size
+                content = file.read(-1 if path.is_file() else limits.BYTES.maximum + 1)  # a pipe has no size
         except OSError as error:
             raise unreadable(path, error) from None
         limits.BYTES.enforce(len(content), str(path))

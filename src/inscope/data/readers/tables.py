@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from inscope.data.findings import Finding, place
 from inscope.data.formulas import unescape_formula
-from inscope.data.readers.columns import Columns, distinct, has_usual_name, is_header, named_columns
+from inscope.data.readers.columns import Columns, has_usual_name, is_header, named_columns, unique_names
 from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
 from inscope.errors import InscopeError, listing, quoted
 
 Line = tuple[int, list[str]]
 
 HEAD_ROWS = 1000  # enough to tell labels, which repeat, from texts
-MOST_TITLE_ROWS = 20
-FEWEST_WORDS_IN_A_SENTENCE = 4  # more than a column's name has
+MAX_TITLE_ROWS = 20
+MIN_SENTENCE_WORDS = 4  # a cell with this many words is a text, not a column's name
 
 
 class Layout(NamedTuple):
@@ -29,27 +29,27 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     (text, intent), width, header = find_layout(head, file, options)
     titles, body = (head[: head.index(header)], head[head.index(header) + 1 :]) if header else ([], head)
     for line, cells in titles:
-        if _filled(cells):
-            message = f"Skipped a title above the header: {quoted(_filled(cells)[0])}."
+        if _non_blank(cells):
+            message = f"Skipped a title above the header: {quoted(_non_blank(cells)[0])}."
             yield Finding("skipped", message, file, line, "note")
     if not header:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
         yield Finding("assumed", message, file, severity="note")
     names = header[1] if header and options.labelled else None
-    keys = distinct([unescape_formula(name) for name in header[1]] if header else [""] * width)
+    keys = unique_names([unescape_formula(name) for name in header[1]] if header else [""] * width)
     for line, cells in itertools.chain(body, lines):
-        if cells == names:  # files were joined end to end
+        if cells == names:  # concatenated files repeat their header
             yield Finding("skipped", "Skipped a repeat of the header.", file, line)
             continue
         if len(cells) != width:
-            if _filled(cells[width:]):
+            if _non_blank(cells[width:]):
                 raise InscopeError(
                     f"{place(file, line)}: expected {width} cells but found {len(cells)}: "
                     f"{listing(cells)}. Put double quotes around a text that holds "
                     "the separator, or name the extra column in the header."
                 )
-            if len(cells) <= 1 < width and not _filled(cells) and not options.labelled:
-                continue  # an empty line is not a message, as a row with an empty cell is
+            if len(cells) <= 1 < width and not _non_blank(cells) and not options.labelled:
+                continue  # skip an empty line, although a row with an empty text cell is a message
             cells = cells + [""] * (width - len(cells))
         if options.labelled and intent is not None:
             yield Row(unescape_formula(cells[text]), unescape_formula(cells[intent]), file, line)
@@ -60,13 +60,13 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
 
 
 def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
-    filled = [(line, cells) for line, cells in head if _filled(cells)]
+    filled = [(line, cells) for line, cells in head if _non_blank(cells)]
     if not filled:
         raise NotData(f"{file}: it is empty. Give it a row for each message.")
-    wide = [(line, cells) for line, cells in filled if len(_filled(cells)) > 1] or filled
+    wide = [(line, cells) for line, cells in filled if len(_non_blank(cells)) > 1] or filled
     line, first = wide[0]
     numbered = [choice.isdecimal() for choice in (options.text_column, options.intent_column) if choice]
-    for candidate in filled[:MOST_TITLE_ROWS]:
+    for candidate in filled[:MAX_TITLE_ROWS]:
         names = candidate[1]
         if is_header(names, options) and (
             not any(numbered) or (candidate == wide[0] and has_usual_name(names))
@@ -74,23 +74,23 @@ def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
             return Layout(named_columns(names, options, place(file, candidate[0])), len(names), candidate)
     if options.format == "watson":
         return Layout(Columns(0, 1), 2, None)
-    if numbered or has_usual_name(first[:1]) or len(_filled(first)) != 2:
-        columns = named_columns(first, options, place(file, line))  # fails unless they are given by number
+    if numbered or has_usual_name(first[:1]) or len(_non_blank(first)) != 2:
+        columns = named_columns(first, options, place(file, line))  # raises unless columns are numbered
         return Layout(columns, len(first), None if numbered and all(numbered) else wide[0])
     return Layout(_unnamed_columns(wide, file), len(first), None)
 
 
 def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
-    """Two columns under no known name: the one that repeats holds the labels, and text first is usual."""
+    """Guess the roles of two unnamed columns. Labels come second, unless the first repeats far more."""
     line, first = wide[0]
     left, right = (index for index, cell in enumerate(first) if cell.strip())
     values = {index: [cells[index] for _, cells in wide if len(cells) > right] for index in (left, right)}
-    variety = {index: len(set(column)) for index, column in values.items()}
-    text, intent = (right, left) if 2 * variety[left] <= variety[right] else (left, right)
+    unique_counts = {index: len(set(column)) for index, column in values.items()}
+    text, intent = (right, left) if 2 * unique_counts[left] <= unique_counts[right] else (left, right)
     is_example = values[intent].count(first[intent]) > 1 or (
-        len(first[text].split()) >= FEWEST_WORDS_IN_A_SENTENCE and " " not in first[intent].strip()
+        len(first[text].split()) >= MIN_SENTENCE_WORDS and " " not in first[intent].strip()
     )
-    if not is_example or variety[text] < variety[intent]:
+    if not is_example or unique_counts[text] < unique_counts[intent]:
         raise NotData(
             f"{place(file, line)}: cannot tell the text and intent columns from {quoted(first[left], 40)}, "
             f"{quoted(first[right], 40)}. If that is a header, name them with --text-column and --intent-column; "
@@ -99,5 +99,5 @@ def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
     return Columns(text, intent)
 
 
-def _filled(cells: Sequence[str]) -> list[str]:
+def _non_blank(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]

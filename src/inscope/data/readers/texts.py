@@ -1,4 +1,4 @@
-"""Messages with no labels, to predict on, read as they are needed. A blank one keeps its place."""
+"""Streaming unlabelled messages for prediction. Blank ones are kept, so that output rows match input rows."""
 
 import os
 import sys
@@ -26,7 +26,7 @@ STDIN = Path("-")
 def read_texts(
     path: str | os.PathLike[str], *, text_column: str | None = None, encoding: str | None = None
 ) -> Iterator[str]:
-    """The lines of a `.txt` file or of standard input (`-`) as they come; of any other file, its texts."""
+    """Yield the lines of a `.txt` file or of standard input (`-`), or the text column of any other file."""
     for block in read_blocks(Path(path), 1 if Path(path) == STDIN else HEAD_ROWS, text_column, encoding):
         yield from block.texts
 
@@ -34,7 +34,7 @@ def read_texts(
 def read_blocks(
     path: Path, size: int, text_column: str | None, encoding: str | None, progress: Progress = silent
 ) -> Iterator[Block]:
-    """The same texts, `size` at a time, with their other columns."""
+    """Yield the texts of `read_texts` in blocks of `size`, with their other columns."""
     options = Options(text_column=text_column, labelled=False)
     if path.is_dir():
         yield from _blocks(read_rows(path, options, encoding), size)
@@ -66,7 +66,7 @@ def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
 def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: str | None) -> Rows:
     if path.suffix.lower() in (".txt", "") and not options.text_column:
         start = first_bytes(stream)
-        newline = None if b"\r" in start and b"\n" not in start else "\n"  # as Excel for Mac ends lines
+        newline = None if b"\r" in start and b"\n" not in start else "\n"  # Excel for Mac ends lines with CR
         lines = enumerate(decoded_lines(stream, name, encoding, newline), 1)
         return (Row(text.removesuffix("\r\n").removesuffix("\n"), "", name, line) for line, text in lines)
     if not is_zip(first_bytes(stream)):

@@ -18,8 +18,8 @@ PADDED_NUMBER = re.compile(r"0+(?:\.(0+))?")  # the formats that show 7 as 007, 
 ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 
 
-class Retyped(str):
-    """A cell that the spreadsheet made a date, a fraction or an error of: what was typed may be lost."""
+class NonTextCell(str):
+    """A cell stored as a date, a fraction or an error, which may differ from what its author typed."""
 
 
 def read_workbook(source: Source, options: Options) -> Rows:
@@ -35,7 +35,7 @@ def read_workbook(source: Source, options: Options) -> Rows:
         yield row
         if not isinstance(row, Finding):
             for cell in (row.text, row.label):
-                if isinstance(cell, Retyped):
+                if isinstance(cell, NonTextCell):
                     message = f"A cell that is not text was read as {cell!r}. Format its column as text."
                     yield Finding("assumed", message, row.file, row.line)
 
@@ -56,9 +56,9 @@ def _sheet_with_examples(sheets: dict[str, list[Line]], file: str, options: Opti
 def _sheets(source: Source) -> dict[str, list[Line]]:
     import openpyxl
 
-    open_zip(source.content, source.name)  # for its limits
+    open_zip(source.content, source.name)  # enforces the size limits
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no text
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles and extensions
             book = openpyxl.load_workbook(io.BytesIO(source.content), read_only=True, data_only=True)
             return {sheet.title: list(_lines(sheet, source.name)) for sheet in book.worksheets}
     except InscopeError:
@@ -73,15 +73,15 @@ def _lines(sheet: Any, file: str) -> Iterator[Line]:
     for line, row in enumerate(sheet.iter_rows(), 1):
         width = max(width, len(row))
         limits.CELLS.enforce(line * width if row else line, file)
-        if any(shown := [_shown(cell) for cell in row]):
+        if any(shown := [_displayed_text(cell) for cell in row]):
             filled[line] = shown
     for line in range(1, max(filled, default=0) + 1):
         cells = filled.get(line)
         yield line, cells + [""] * (width - len(cells)) if cells else []
 
 
-def _shown(cell: Any) -> str:
-    """A cell as the spreadsheet shows it."""
+def _displayed_text(cell: Any) -> str:
+    """Return a cell's value as the spreadsheet displays it."""
     value = cell.value
     if value is None:
         return ""
@@ -91,4 +91,4 @@ def _shown(cell: Any) -> str:
         return ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, int | float) and (padded := PADDED_NUMBER.fullmatch(cell.number_format)):
         return f"{value:0{len(padded[0])}.{len(padded[1] or '')}f}"
-    return str(value) if isinstance(value, int) else Retyped(str(value).removesuffix(" 00:00:00"))
+    return str(value) if isinstance(value, int) else NonTextCell(str(value).removesuffix(" 00:00:00"))

@@ -14,7 +14,7 @@ from inscope.data.readers.sources import Source, matching
 ES_PHRASES = re.compile(r"(.*)_usersays_([\w-]+)")
 CX_PHRASES = "intents/*/trainingPhrases/*.json"
 
-Phrases = dict[str, dict[PurePosixPath, Source]]  # by language, then by the path of the intent's file
+Phrases = dict[str, dict[PurePosixPath, Source]]  # keyed by language, then by the intent file's path
 
 
 def is_es(sources: list[Source]) -> bool:

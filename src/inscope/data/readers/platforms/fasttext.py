@@ -23,7 +23,7 @@ def read_fasttext(source: Source, options: Options) -> Rows:
             message = f"Skipped {quoted(text)}: it has several labels, {listing(labels)}. Keep one."
             yield Finding("skipped", message, source.name, number)
         elif line.startswith("#") and (not labels or line.startswith(("# ", "#_"))):
-            if labels:  # a comment, or else a message that starts like one
+            if labels:  # report it, since it may be a message that starts with "#"
                 yield Finding("skipped", f"Skipped the comment {quoted(line.strip())}.", source.name, number)
         elif text or labels:
             yield Row(text, "".join(labels), source.name, number)

@@ -1,4 +1,4 @@
-"""One language out of an export that has several."""
+"""Choosing one language from a multilingual export."""
 
 from collections.abc import Collection, Generator
 
@@ -9,7 +9,7 @@ from inscope.errors import InscopeError, listing
 def choose_language(
     available: Collection[str], wanted: str | None, file: str, default: str | None = None
 ) -> Generator[Finding, None, str]:
-    """Return the language to read, and report any that are left out unasked."""
+    """Return the language to read, and report the others if the user chose none."""
     choices = sorted(available)
     if len(choices) <= 1 and not (wanted and any(choices)):
         return "".join(choices)
@@ -19,9 +19,9 @@ def choose_language(
     ]
     if len(matches) != 1:
         problem = f"{wanted!r} is not one of its languages:" if wanted else "it has the languages"
-        raise InscopeError(f"{file}: {problem} {listing(choices, most=50)}. Choose with --language.")
+        raise InscopeError(f"{file}: {problem} {listing(choices, limit=50)}. Choose with --language.")
     if not wanted:
-        others = listing((language for language in choices if language != matches[0]), most=50)
+        others = listing((language for language in choices if language != matches[0]), limit=50)
         message = f"Read the default language, {matches[0]!r}, and skipped {others}. Choose with --language."
         yield Finding("skipped", message, file)
     return matches[0]

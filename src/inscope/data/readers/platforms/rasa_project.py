@@ -8,7 +8,7 @@ from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, listing
 
-BESIDE_DATA = ("domain", "config", "tests")
+PROJECT_MARKERS = ("domain", "config", "tests")
 READERS = {
     ".yml": rasa.read_yaml,
     ".yaml": rasa.read_yaml,
@@ -18,11 +18,11 @@ READERS = {
 
 
 def project_roots(sources: list[Source]) -> list[PurePosixPath]:
-    """The outermost folders that are laid out as a project, with Rasa's examples under data/."""
+    """Find the outermost folders that have a Rasa project's layout, with NLU examples under data/."""
     entries = {entry for source in sources for entry in (source.path, *source.path.parents)}
-    laid_out = {entry.parent for entry in entries if entry.name.startswith(BESIDE_DATA)}
+    candidates = {entry.parent for entry in entries if entry.name.startswith(PROJECT_MARKERS)}
     roots = [
-        root for root in laid_out if root / "data" in entries and any(map(_is_nlu, _data(sources, root)))
+        root for root in candidates if root / "data" in entries and any(map(_is_nlu, _data(sources, root)))
     ]
     return sorted(root for root in roots if not any(other in root.parents for other in roots))
 

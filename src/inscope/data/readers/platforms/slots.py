@@ -1,4 +1,4 @@
-"""Samples with `{slot}` placeholders → sentences that someone might say."""
+"""Filling the `{slot}` placeholders in Alexa and Lex samples."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,22 +15,22 @@ FALLBACK = "AMAZON.FallbackIntent"
 def read_samples(
     intent: str, samples: Sequence[str], values: Mapping[str, Sequence[str]], file: str, fallback: bool
 ) -> Rows:
-    """One example for each sample, so that an intent keeps its size. A slot's values take turns."""
-    turns: dict[str, int] = {}
+    """Yield one example per sample, so that an intent keeps its size. Each slot cycles through its values."""
+    last_used: dict[str, int] = {}
 
     def fill(placeholder: re.Match[str]) -> str:
         slot, has_literal, _ = placeholder[1].partition("|")  # as in {red|Colour}
         if has_literal:
             return slot
-        turns[slot] = turns.get(slot, -1) + 1
+        last_used[slot] = last_used.get(slot, -1) + 1
         choices = values.get(slot) or [WORD_BREAK.sub(" ", slot).lower()]
-        return choices[turns[slot] % len(choices)]
+        return choices[last_used[slot] % len(choices)]
 
     for sample in samples:
         yield Row(PLACEHOLDER.sub(fill, sample), intent, file, line_of(sample), fallback)
     if not samples and not fallback:
         yield no_examples(intent, file, line_of(intent))
-    for slot in turns:
+    for slot in last_used:
         if not values.get(slot):
             message = f"The slot {slot!r} of {intent!r} declares no values, so its name stands in for them."
             yield Finding("assumed", message, file, line_of(intent), "note")
