@@ -10,12 +10,12 @@ from inscope.data.readers.rows import Options
 from inscope.errors import counted, missing_extra, warn
 from inscope.model.classifier import Classifier
 from inscope.model.encoder import BLOCK_SIZE
-from inscope.model.tables.joining import Answered
+from inscope.model.tables.joining import PredictedBlock
 
 try:
     import ray
 
-    from inscope.model.tables.arrow import joined
+    from inscope.model.tables.arrow import to_arrow
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(missing_extra("inscope.ray", error.name, "ray"), name=error.name) from error
 
@@ -30,7 +30,7 @@ def predict(
     top: int = 3,
     workers: int | None = None,
 ) -> "ray.data.Dataset":
-    """The dataset with each row's prediction, in the columns that `inscope predict --output` writes.
+    """Add each row's prediction to the dataset, in the columns that `inscope predict --output` writes.
 
     The model travels through Ray's object store, so the workers need inscope but not the model's folder.
 
@@ -46,12 +46,12 @@ def predict(
         batch_format="pyarrow",
         batch_size=BLOCK_SIZE,
         compute=ray.data.ActorPoolStrategy(size=workers),
-        num_cpus=_reserved_by_each(workers or 1),
+        num_cpus=_cpus_per_worker(workers or 1),
     )
 
 
-def _reserved_by_each(workers: int) -> int:
-    """Reading and writing need a core, and would wait for ever behind workers that had reserved them all."""
+def _cpus_per_worker(workers: int) -> int:
+    """Return the cores that a worker reserves: 0 if workers would take them all, which starves Ray's I/O."""
     cores = int(ray.cluster_resources().get("CPU", 0))
     if workers > cores:
         warn(f"Ray has {counted(cores, 'core')} for {counted(workers, 'worker')}, and will wait for more.")
@@ -59,7 +59,7 @@ def _reserved_by_each(workers: int) -> int:
 
 
 class _Predict:
-    """Ray makes one for each worker."""
+    """The Ray actor that loads the model once and predicts on each batch."""
 
     def __init__(self, fetch: Callable[[], Packed], options: Options, top: int) -> None:
         self._model = unpack(fetch(), threads=1)
@@ -67,4 +67,4 @@ class _Predict:
 
     def __call__(self, table: Any) -> Any:
         block = arrow_block(table, "The dataset", self._options)
-        return joined(Answered(block.others, self._model.predict_many(block.texts, top=self._top)))
+        return to_arrow(PredictedBlock(block.others, self._model.predict_many(block.texts, top=self._top)))

@@ -35,7 +35,7 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         model_: the trained `inscope.Classifier`.
         classes_: the in-scope labels, sorted.
-        reject_label_: the label that was settled on.
+        reject_label_: the label that `predict` gives for a rejected text.
     """
 
     def __init__(
@@ -85,29 +85,31 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each text's class, or `reject_label_`."""
-        columns = [self._columns.get(each.intent or "", -1) for each in self._answers(X, top=1)]
-        alike = isinstance(self.reject_label_, str) == isinstance(self.classes_[0], str)
-        return np.array([*self.classes_, self.reject_label_], None if alike else object)[columns]
+        """Return each text's class, or `reject_label_`."""
+        columns = [self._columns.get(each.intent or "", -1) for each in self._predictions(X, top=1)]
+        same_type = isinstance(self.reject_label_, str) == isinstance(self.classes_[0], str)
+        return np.array([*self.classes_, self.reject_label_], None if same_type else object)[columns]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """(texts, classes): the chance of each class, supposing that the text is in scope.
+        """Return each class's probability given that the text is in scope, with shape (texts, classes).
 
-        A text that cannot be scored, such as a blank one, gets even chances.
+        A text that cannot be scored, such as a blank one, gets a uniform distribution.
         """
         check_is_fitted(self)
         texts = _texts(X)
-        chances = np.ones((len(texts), len(self.classes_)))
-        for row, prediction in zip(chances, self._answers(texts, top=len(self.classes_)), strict=True):
+        probabilities = np.ones((len(texts), len(self.classes_)))
+        for row, prediction in zip(
+            probabilities, self._predictions(texts, top=len(self.classes_)), strict=True
+        ):
             for candidate in prediction.candidates:
                 row[self._columns[candidate.intent]] = candidate.confidence
-        return chances / chances.sum(axis=1, keepdims=True)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """How far in scope each text is. `predict` rejects those below `model_.threshold`."""
-        return np.array([prediction.score for prediction in self._answers(X, top=1)], np.float64)
+        """Return each text's in-scope score. `predict` rejects those below `model_.threshold`."""
+        return np.array([prediction.score for prediction in self._predictions(X, top=1)], np.float64)
 
-    def _answers(self, X: Any, top: int) -> Iterator[Prediction]:
+    def _predictions(self, X: Any, top: int) -> Iterator[Prediction]:
         check_is_fitted(self)
         for block in blocks(_texts(X), BLOCK_SIZE):
             yield from self.model_.predict_many(block, top=top)

@@ -16,7 +16,7 @@ import pytest
 
 from inscope.data.readers.texts import read_blocks
 from inscope.model.tables.arrow import SCHEMA
-from inscope.model.tables.joining import OURS
+from inscope.model.tables.joining import PREDICTION_FIELDS
 
 ROWS = [
     {"id": "007", "message": "parcel courier", "intent": "mine", "input_intent": "also mine"},
@@ -36,7 +36,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setitem(vars(importlib.import_module("inscope.cli.predict")), "BLOCK_SIZE", 50)
     for module in ("texts", "tables", "records"):
         monkeypatch.setattr(f"inscope.data.readers.{module}.HEAD_ROWS", 50)
-    monkeypatch.setattr("inscope.model.tables.writers.BLOCKS_IN_A_ROW_GROUP", 2)
+    monkeypatch.setattr("inscope.model.tables.writers.BLOCKS_PER_ROW_GROUP", 2)
 
 
 def save(rows, name):
@@ -95,7 +95,7 @@ def test_every_column_reaches_every_output(predict, bot, source):
 
 
 def test_arrow_has_a_column_for_each_field_of_a_prediction():
-    assert SCHEMA.names == OURS
+    assert SCHEMA.names == PREDICTION_FIELDS
     assert [str(SCHEMA.field(name).type) for name in ("in_scope", "reason", "nearest", "did_you_mean")] == [
         "bool",
         "string",

@@ -18,10 +18,10 @@ from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
 from inscope.errors import InscopeError, quoted, warn
 from inscope.model.encoder import BLOCK_SIZE
-from inscope.model.tables.joining import Answered, records
+from inscope.model.tables.joining import PredictedBlock, records
 from inscope.model.tables.writers import WRITERS, write
 
-LONGEST_ECHO = 200
+MAX_ECHO_CHARACTERS = 200
 
 
 def predict(
@@ -54,14 +54,17 @@ def predict(
     for name in filter(os.path.isfile, texts or ()):
         warn(f"{quoted(name)} is taken as a message. To classify the messages in a file, use --input.")
     classifier = inscope.load(model)
-    typing = str(file) == "-" and sys.stdin.isatty()
-    shows_progress = file and not typing and (output or not sys.stdout.isatty())  # never amid the answers
+    interactive = str(file) == "-" and sys.stdin.isatty()
+    # A progress bar must not share the terminal with the predictions.
+    shows_progress = file and not interactive and (output or not sys.stdout.isatty())
     with progress_bar() if shows_progress else nullcontext(silent) as progress:
         blocks: Iterable[Block] = [Block(texts, [{}] * len(texts))] if texts else []
         if file:
-            size = 1 if typing else BLOCK_SIZE
+            size = 1 if interactive else BLOCK_SIZE
             blocks = chain(blocks, read_blocks(file, size, text_column, encoding, progress))
-        answers = (Answered(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks)
+        answers = (
+            PredictedBlock(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks
+        )
         if output:
             write(answers, output)
         else:
@@ -70,27 +73,31 @@ def predict(
         note(f"Wrote {output}.")
 
 
-def _print_answers(answers: Iterable[Answered], threshold: float, as_json: bool) -> None:
-    for answered in answers:
+def _print_answers(answers: Iterable[PredictedBlock], threshold: float, as_json: bool) -> None:
+    for block in answers:
         if as_json:
-            for record in records(answered):
+            for record in records(block):
                 print_json(record)
         else:
-            for prediction in answered.predictions:
-                print(describe(prediction, threshold))
+            for prediction in block.predictions:
+                print(format_prediction(prediction, threshold))
         sys.stdout.flush()
 
 
-def describe(prediction: inscope.Prediction, threshold: float) -> str:
+def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
     decision = prediction.intent if prediction.in_scope else f"out of scope ({prediction.reason})"
     if prediction.did_you_mean:
         decision = f"did you mean {' or '.join(prediction.did_you_mean)}?"
-    echo = prediction.text if len(prediction.text) <= LONGEST_ECHO else prediction.text[:LONGEST_ECHO] + "..."
+    echo = (
+        prediction.text
+        if len(prediction.text) <= MAX_ECHO_CHARACTERS
+        else prediction.text[:MAX_ECHO_CHARACTERS] + "..."
+    )
     lines = [f"{echo} -> {decision}"]
     if prediction.candidates:
         candidates = ", ".join(f"{c.intent} {c.confidence:.0%}" for c in prediction.candidates)
         nearest = prediction.nearest[0]
-        example = "an example" if nearest.text is None else f'"{nearest.text[:LONGEST_ECHO]}"'
+        example = "an example" if nearest.text is None else f'"{nearest.text[:MAX_ECHO_CHARACTERS]}"'
         lines.append(f"    score {prediction.score:.3f} against {threshold:.3f}; candidates: {candidates}")
         lines.append(f"    nearest: {example} ({nearest.intent})")
     return "\n".join(map(printable, lines))

@@ -1,4 +1,4 @@
-"""The README.md of a saved model, which the Hugging Face Hub shows. It is never read for an answer."""
+"""The model card: a README.md that the Hugging Face Hub shows, and that loading ignores."""
 
 import json
 from pathlib import Path
@@ -47,16 +47,16 @@ Each with its number of examples:
 ```
 
 """
-BOUNDED = (
+WITH_BOUND = (
     "Of genuine messages like those rows, on average at most {:.1%} are rejected. Other traffic can fare\n"
     "worse: set the threshold on your own with `inscope calibrate`."
 )
-UNBOUNDED = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
+WITHOUT_BOUND = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
 
 
 def describe(index: Index, calibration: Calibration, recipe: str, encoder: object) -> str:
     counts = index.bank.starts[1:] - index.bank.starts[:-1]
-    # Quoted on one line inside a fence, a label can be neither Markdown nor HTML.
+    # Each label is quoted on one line inside a code fence, so that it cannot inject Markdown or HTML.
     intents = (
         f"{json.dumps(intent, ensure_ascii=False)}: {count}"
         for intent, count in zip(index.intents, counts, strict=True)
@@ -69,7 +69,7 @@ def describe(index: Index, calibration: Calibration, recipe: str, encoder: objec
         rows=counted(len(calibration.scores), "row"),
         source=calibration.source,
         budget=100 * calibration.false_reject,
-        promise=UNBOUNDED if calibration.bound is None else BOUNDED.format(calibration.bound),
+        promise=WITHOUT_BOUND if calibration.bound is None else WITH_BOUND.format(calibration.bound),
         intents="\n".join(intents),
     )
 
@@ -81,15 +81,15 @@ def write(folder: Path, description: str) -> None:
         with FileLock(folder / LOCK):
             if not path.exists() or _is_unedited(path.read_bytes()):
                 with replacing(path) as partial:
-                    partial.write_bytes(_sealed(description.encode(errors="backslashreplace")))
+                    partial.write_bytes(_with_checksum(description.encode(errors="backslashreplace")))
     except (InscopeError, OSError) as error:
         warn(f"The model is saved, but not its card. {error}")
 
 
-def _sealed(body: bytes) -> bytes:
+def _with_checksum(body: bytes) -> bytes:
     return body + f"<!-- Each save renews this card, until you edit it. {digest(body)} -->\n".encode()
 
 
 def _is_unedited(card: bytes) -> bool:
-    card = card.replace(b"\r\n", b"\n")  # as git on Windows checks it out
-    return card == _sealed(card.rpartition(b"<!--")[0])
+    card = card.replace(b"\r\n", b"\n")  # git on Windows may have converted the line endings
+    return card == _with_checksum(card.rpartition(b"<!--")[0])

@@ -1,4 +1,4 @@
-"""A model's name → its folder, which for a Hugging Face Hub id is in the Hub's cache."""
+"""Resolving a model's name to a folder. A Hugging Face Hub id is downloaded to the Hub's cache."""
 
 import os
 import re
@@ -13,18 +13,18 @@ HUB_ID = re.compile(
 
 
 def hub_id(name: object) -> re.Match[str] | None:
-    """`owner/name[@revision]`, unless there is a folder `owner`: a typo within it must not reach the Hub."""
+    """Match `owner/name[@revision]`, unless `owner` is a folder, so that a mistyped path stays local."""
     match = HUB_ID.fullmatch(name) if isinstance(name, str) else None
     return match if match and not Path(match["owner"]).is_dir() else None
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
-    """The model's folder. Only a Hub id uses the network, and without one it falls back on the cache."""
+    """Return the model's folder. Only a Hub id uses the network, and offline it falls back on the cache."""
     if not (named := hub_id(model)):
         return Path(model)
     snapshot = _download(named, folder.MANIFEST, named["revision"]).parent
     for name in folder.listed(snapshot):
-        _download(named, name, snapshot.name)  # the manifest's commit, whatever is pushed meanwhile
+        _download(named, name, snapshot.name)  # pinned to the manifest's commit, in case of a new push
     return snapshot
 
 

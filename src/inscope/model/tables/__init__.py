@@ -1,1 +1,1 @@
-"""Predictions as the rows of a table, beside the columns that their messages came with."""
+"""Predictions as the rows of a table, joined to the input's other columns."""

@@ -1,4 +1,4 @@
-"""Predictions as Arrow columns, for Parquet and Ray. Their types never depend on what a block holds."""
+"""Predictions as Arrow columns, for Parquet and Ray. The schema is fixed, so every block matches."""
 
 from dataclasses import is_dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import pyarrow as pa
 
 from inscope.model.prediction import Prediction
-from inscope.model.tables.joining import Answered, kept_name
+from inscope.model.tables.joining import PredictedBlock, output_name
 
 SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -25,20 +25,23 @@ def _arrow_type(annotation: Any) -> Any:
 SCHEMA = pa.schema(_arrow_type(Prediction))
 
 
-def joined(answered: Answered) -> Any:
-    """The Arrow columns that the messages came with, then ours."""
-    others = answered.others
-    rows = [each.to_dict() | {"text": encodable(each.text)} for each in answered.predictions]
+def to_arrow(block: PredictedBlock) -> Any:
+    """Return a table of the input's other columns, followed by the prediction's fields."""
+    others = block.others
+    rows = [each.to_dict() | {"text": escape_surrogates(each.text)} for each in block.predictions]
     columns = [*others.columns, *pa.Table.from_pylist(rows, SCHEMA).columns]
-    return pa.table(columns, [*map(kept_name, others.column_names), *SCHEMA.names])
+    return pa.table(columns, [*map(output_name, others.column_names), *SCHEMA.names])
 
 
 def text_table(columns: dict[str, list[str | None]]) -> Any:
     return pa.table(
-        {encodable(name): pa.array(map(encodable, cells), pa.string()) for name, cells in columns.items()}
+        {
+            escape_surrogates(name): pa.array(map(escape_surrogates, cells), pa.string())
+            for name, cells in columns.items()
+        }
     )
 
 
-def encodable(text: str | None) -> str | None:
-    """JSON can carry half of a character, and Arrow cannot."""
+def escape_surrogates(text: str | None) -> str | None:
+    """Escape lone surrogates, which JSON input can contain and Arrow rejects."""
     return text and text.encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""The user's columns and ours in one record, with neither overwriting the other."""
+"""Joining the input's columns and the prediction's fields into one record, without name collisions."""
 
 import base64
 import json
@@ -9,30 +9,30 @@ from typing import Any, NamedTuple
 
 from inscope.model.prediction import Prediction
 
-OURS = [field.name for field in fields(Prediction)]
-# Names that already have the prefix get another, so no two columns ever meet under one name.
-CLASHING = re.compile(f"(input_)*({'|'.join(OURS)})", re.IGNORECASE)
+PREDICTION_FIELDS = [field.name for field in fields(Prediction)]
+# A name that already has the prefix gets another, so that a renamed column cannot collide with it.
+RESERVED_NAME = re.compile(f"(input_)*({'|'.join(PREDICTION_FIELDS)})", re.IGNORECASE)
 
 
-class Answered(NamedTuple):
-    others: Any  # as in a Block
+class PredictedBlock(NamedTuple):
+    others: Any  # the input's other columns: a dict per row, or one Arrow table
     predictions: list[Prediction]
 
 
-def kept_name(name: str) -> str:
-    return f"input_{name}" if CLASHING.fullmatch(name) else name
+def output_name(name: str) -> str:
+    return f"input_{name}" if RESERVED_NAME.fullmatch(name) else name
 
 
-def records(answered: Answered) -> Iterator[dict[str, Any]]:
-    """A dict for each message, ready for JSON."""
-    for others, prediction in zip(plain(answered.others), answered.predictions, strict=True):
-        yield {kept_name(name): value for name, value in others.items()} | prediction.to_dict()
+def records(block: PredictedBlock) -> Iterator[dict[str, Any]]:
+    """Yield a JSON-ready dict for each message."""
+    for others, prediction in zip(json_rows(block.others), block.predictions, strict=True):
+        yield {output_name(name): value for name, value in others.items()} | prediction.to_dict()
 
 
-def plain(others: Any) -> list[dict[str, Any]]:
-    """The user's columns as a dict a row, with only such values as JSON has."""
+def json_rows(others: Any) -> list[dict[str, Any]]:
+    """Convert the input's columns to a dict per row, holding JSON values only."""
     rows = others if isinstance(others, list) else _arrow_rows(others)
-    text = json.dumps(rows, default=_spelled)
+    text = json.dumps(rows, default=_json_default)
     return json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
 
 
@@ -43,5 +43,5 @@ def _arrow_rows(table: Any) -> list[dict[str, Any]]:
     return table.to_pylist() if table.num_columns else [{}] * table.num_rows
 
 
-def _spelled(value: object) -> str:
+def _json_default(value: object) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
