@@ -1,4 +1,8 @@
-from inscope._utils import blocks, reported_blocks
+import os
+
+import pytest
+
+from inscope._utils import blocks, replacing, reported_blocks
 
 
 def test_blocks_keep_every_item_in_order_and_read_no_further_than_they_must():
@@ -22,3 +26,38 @@ def test_a_block_is_reported_only_once_the_work_on_it_is_done():
         "e",
         ("Reading", 5, 5),
     ]
+
+
+def test_a_replaced_file_keeps_its_mode_and_its_link_and_is_private_meanwhile(tmp_path):
+    real, link = tmp_path / "real.csv", tmp_path / "link.csv"
+    real.write_text("old")
+    real.chmod(0o440)
+    link.symlink_to(real)
+    with replacing(link) as partial:
+        partial.write_text("new")
+        assert partial.stat().st_mode & 0o777 == 0o600
+    assert link.is_symlink() and real.read_text() == "new" and real.stat().st_mode & 0o777 == 0o440
+
+
+def test_a_new_file_has_the_usual_mode(tmp_path):
+    (tmp_path / "usual").write_text("")
+    with replacing(tmp_path / "new") as partial:
+        partial.write_text("")
+    assert (tmp_path / "new").stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
+def test_a_replaced_file_keeps_its_owner(tmp_path):
+    (path := tmp_path / "out.csv").touch()
+    os.chown(path, 1234, 5678)
+    with replacing(path) as partial:
+        partial.write_text("new")
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "out.csv")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        with replacing(pipe) as partial:
+            partial.write_text("new")
+        assert reader.read() == b"new" and pipe.is_fifo()

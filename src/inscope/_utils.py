@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -48,15 +50,52 @@ def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def real_path(path: Path) -> Path:
+    """Resolve symlinks. A loop fails on use with an OSError, where `Path.resolve` raises a RuntimeError."""
+    return Path(os.path.realpath(path))
+
+
+def copy_owner(source: Path, target: Path) -> None:
+    """Give `target` the group and owner of `source`, as far as this user and file system allow."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(target, -1, source.stat().st_gid)  # first, since only root may change the owner
+            os.chown(target, source.stat().st_uid, -1)
+
+
+@contextmanager
+def staged(partial: Path, path: Path, permissions_of: Path) -> Iterator[None]:
+    """Rename `partial` to `path` if the block succeeds, and delete it otherwise.
+
+    If `permissions_of` exists, the new file is private while it is written, and then takes its mode and owner.
+    """
+    inherits = permissions_of.exists()
+    try:
+        partial.unlink(missing_ok=True)  # a killed process may have left one, with other permissions
+        partial.touch(0o600 if inherits else 0o666)
+        yield
+        if inherits:
+            with suppress(OSError):  # some file systems have no modes
+                shutil.copymode(permissions_of, partial)
+            copy_owner(permissions_of, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Write a file atomically. The yielded path replaces `path` only if the block succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Write a file atomically. The yielded path replaces `path` only if the block succeeds.
+
+    An existing file keeps its mode and owner, and a symlink keeps pointing to it.
+    """
+    target = real_path(path)
+    partial = target.parent / f".{target.name}.{os.getpid()}.partial"
     try:
-        yield partial
-        partial.replace(path)
+        if path.exists() and not path.is_file():  # a device or a pipe must be written to, not replaced
+            yield path
+        else:
+            with staged(partial, target, permissions_of=target):
+                yield partial
     except OSError as error:
         raise InscopeError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
