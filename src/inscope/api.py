@@ -79,16 +79,19 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classif
 
 @contextmanager
 def editing(path: str | os.PathLike[str]) -> Iterator[Classifier]:
-    """Load a model, and save it back if the block succeeds. Edits of one folder take turns."""
+    """Load a model, and save it back if the block succeeds. Other writers of the folder wait meanwhile."""
     if hub.hub_id(path):
         raise InscopeError(
             f"No model at {path}: there is no such folder, and a model on the Hub cannot be changed in place. "
             f'Change a copy, which Python makes with inscope.load("{path}").save("model").'
         )
-    folder = Path(path)
-    with edit_lock(folder):
-        model = load(folder)
+    with edit_lock(Path(path)) as folder:
+        opened, model = folder.stat(), load(folder)
         yield model
+        if not (folder.exists() and os.path.samestat(opened, folder.stat())):
+            raise InscopeError(
+                f"{path} was moved or replaced during the edit, so nothing was saved. Try again."
+            )
         model.save(folder)
 
 

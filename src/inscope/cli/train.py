@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import inscope
-from inscope._utils import is_main_process
+from inscope._utils import is_main_process, real_path
 from inscope.cli.options import (
     Budget,
     DataPaths,
@@ -42,6 +42,7 @@ def train(
     """Train a model on labelled messages, and save it."""
     silence_worker_warnings()
     check_destination(output)  # check this first, since training can take minutes
+    destination = real_path(output)  # a symlink may be repointed to another model during training
     dataset, validation = read(*data), read(valid) if valid else None
     with progress_bar() as progress:
         model = inscope.train(
@@ -56,5 +57,5 @@ def train(
             progress=progress,
         )
     if is_main_process():
-        model.save(output, texts=texts)
+        model.save(destination, texts=texts)
         print_summary(model, output, as_json)

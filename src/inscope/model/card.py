@@ -3,11 +3,9 @@
 import json
 from pathlib import Path
 
-from filelock import FileLock
-
-from inscope._utils import digest, replacing
-from inscope.errors import InscopeError, counted, warn
-from inscope.model.folder import LOCK
+from inscope._utils import digest
+from inscope.errors import counted, warn
+from inscope.model.folder import locked, write_file
 from inscope.model.hub import hub_id
 from inscope.model.index import Index
 from inscope.scoring.calibration import Calibration
@@ -76,13 +74,12 @@ def describe(index: Index, calibration: Calibration, recipe: str, encoder: objec
 
 def write(folder: Path, description: str) -> None:
     """Replace the card, unless someone has edited it. The model is saved by now, so a failure only warns."""
-    path = folder / CARD
     try:
-        with FileLock(folder / LOCK):
+        with locked(folder) as target:
+            path = target / CARD
             if not path.exists() or _is_unedited(path.read_bytes()):
-                with replacing(path) as partial:
-                    partial.write_bytes(_with_checksum(description.encode(errors="backslashreplace")))
-    except (InscopeError, OSError) as error:
+                write_file(path, _with_checksum(description.encode(errors="backslashreplace")))
+    except OSError as error:
         warn(f"The model is saved, but not its card. {error}")
 
 

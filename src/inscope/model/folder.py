@@ -7,36 +7,34 @@ manifest that lists them, then switches from the old model to the new on any fil
 import json
 import os
 import re
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from inscope._utils import digest
+from inscope._utils import copy_owner, digest, real_path, staged
 from inscope.errors import InscopeError
 
 FORMAT_VERSION = 1
 MANIFEST = "inscope.json"
 LOCK = ".inscope.lock"
-EDIT_LOCK = ".inscope.edit.lock"
 PARTIAL = ".inscope.partial"
-CHECKSUMMED = re.compile(r"[a-z]+\.inscope-[0-9a-f]{16}\.[a-z]+")
+CHECKSUM = re.compile(r"\.inscope-[0-9a-f]{16}\.")
+CHECKSUMMED = re.compile(f"[a-z]+{CHECKSUM.pattern}[a-z]+")
 
 
 def check_destination(folder: Path) -> None:
-    """Raise unless the folder is writable and is new, empty, a model, or the remains of a killed save."""
+    """Raise unless the folder is writable and is new, is empty or holds a model, even an incomplete one."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise InscopeError(f"Cannot save the model to {folder}: {existing} is a file. Choose a folder.")
     if not os.access(existing, os.W_OK):
         raise InscopeError(f"Cannot save the model to {folder}: {existing} is not writable.")
-    if (
-        folder.is_dir()
-        and not (folder / MANIFEST).is_file()
-        and not all(map(_is_model_file, folder.iterdir()))
-    ):
+    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
+    is_model = MANIFEST in names or any(map(_is_checksummed, names))
+    if not is_model and set(names) - {LOCK, PARTIAL}:
         raise InscopeError(f"{folder} holds other files and is not a model. Choose a new or empty folder.")
 
 
@@ -45,23 +43,49 @@ def write(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes])
     names = {role: _checksummed_name(role, content) for role, content in files.items()}
     listing = json.dumps({"format_version": FORMAT_VERSION, **manifest, "files": names}, indent=2)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / LOCK):  # concurrent saves would delete each other's files
+        with locked(folder) as target:
+            before = [path.name for path in target.iterdir()]
             try:
                 for role, content in files.items():
-                    _write_file(folder / names[role], content)
-                _write_file(folder / MANIFEST, listing.encode())
+                    write_file(target / names[role], content)
+                write_file(target / MANIFEST, listing.encode())
             finally:
-                _delete_unlisted(folder)
+                _delete_unlisted(target, before)
     except OSError as error:
         raise InscopeError(
             f"Cannot save the model to {folder}: {error.strerror}. Any model that was there is unchanged."
         ) from error
 
 
-def edit_lock(folder: Path) -> AbstractContextManager[object]:
-    """Return the lock to hold from load to save, so that concurrent edits do not undo each other."""
-    return FileLock(folder / EDIT_LOCK) if (folder / MANIFEST).is_file() else nullcontext()
+@contextmanager
+def locked(folder: Path) -> Iterator[Path]:
+    """Wait for the folder's other writers, and yield its real path, which a repointed symlink cannot change.
+
+    The folder is created if need be. The thread that holds the lock may take it again.
+    """
+    target = real_path(folder)
+    target.mkdir(parents=True, exist_ok=True)
+    is_new = not (target / LOCK).exists()
+    with FileLock(target / LOCK, is_singleton=True):  # one instance per path, which counts holds per thread
+        if is_new:
+            copy_owner(target / MANIFEST, target / LOCK)  # a lock file of root's would shut the owner out
+        yield target
+
+
+def edit_lock(folder: Path) -> AbstractContextManager[Path]:
+    """Lock an existing model. Hold this from load to save, so that the edit undoes no other writer's save."""
+    _read_manifest(folder)  # raises if there is no model, before `locked` creates anything
+    return locked(folder)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write one file of a locked folder, with the mode and owner of its previous version or the manifest."""
+    versions = path.parent.glob(CHECKSUM.sub(".inscope-*.", path.name))
+    partial = path.with_name(PARTIAL)
+    with staged(partial, path, next(versions, path.with_name(MANIFEST))), partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 class _Files(dict[str, bytes]):
@@ -85,6 +109,8 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
             if _read_manifest(folder) != manifest:  # a save has finished meanwhile
                 return read(folder)
             raise damaged(folder, f"{name} is missing") from None
+        if role.endswith(".json") and _checksummed_name(role, files[role]) != name:
+            files[role] = files[role].replace(b"\r\n", b"\n")  # undo git's core.autocrlf
         if _checksummed_name(role, files[role]) != name:
             raise damaged(folder, f"{name} does not match its checksum")
     return manifest, files
@@ -127,23 +153,10 @@ def _is_checksummed(name: object) -> bool:
     return isinstance(name, str) and bool(CHECKSUMMED.fullmatch(name))
 
 
-def _is_model_file(path: Path) -> bool:
-    return path.name in (LOCK, PARTIAL) or _is_checksummed(path.name)
-
-
-def _write_file(path: Path, content: bytes) -> None:
-    partial = path.with_name(PARTIAL)
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
-def _delete_unlisted(folder: Path) -> None:
-    """Delete model files that the manifest does not list. They belong to the old model or to a failed save."""
+def _delete_unlisted(folder: Path, before: list[str]) -> None:
+    """Delete the old model's files, or a failed save's. Without a manifest, the files in `before` stay."""
     with suppress(InscopeError, OSError):
-        kept = listed(folder) if (folder / MANIFEST).exists() else []
+        kept = listed(folder) if (folder / MANIFEST).exists() else before
         for path in folder.iterdir():
-            if _is_model_file(path) and path.name not in (LOCK, *kept):
+            if _is_checksummed(path.name) and path.name not in kept:
                 path.unlink()
