@@ -44,8 +44,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def missing_extra(purpose: str, package: str | None, extra: str) -> str:
-    """The message for an optional dependency that is not installed."""
-    return f"{purpose} needs {package}, which is not installed. Run: pip install 'inscope[{extra}]'"
+    """Word the error for a missing optional dependency. Inscope is not on PyPI, so it installs by path."""
+    advice = f"In your checkout of inscope, run: pip install '.[{extra}]'"
+    return f"{purpose} needs {package}, which is not installed. {advice}"
 
 
 def look_up(table: Mapping[str, T], name: str, kind: str) -> T:
