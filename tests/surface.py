@@ -10,7 +10,7 @@ import typer.main
 import inscope
 import inscope.ray
 import inscope.sklearn
-from inscope.cli import app
+from inscope.cli.commands import app
 from inscope.server.app import create_app
 from inscope.server.settings import Settings
 

@@ -7,9 +7,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-# ONNX Runtime reports to Microsoft unless this is set before it starts, and `import inscope` comes here first.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 from inscope._utils import Progress, silent
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts
 from inscope.data.checks import warn_about

@@ -5,7 +5,7 @@ import pytest
 from data.views import kinds
 from typer.testing import CliRunner
 
-from inscope.cli import app
+from inscope.cli.commands import app
 from inscope.data import as_dataset, read
 from inscope.data.checks import check, warn_about
 from inscope.errors import InscopeError

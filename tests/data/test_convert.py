@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from inscope.cli import app
+from inscope.cli.commands import app
 from inscope.data import as_dataset, read
 from inscope.data.writers import write
 from inscope.errors import InscopeError

@@ -24,7 +24,7 @@ def audit(event, arguments):
     if event == "import" and arguments[0] == "onnxruntime":
         assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 sys.addaudithook(audit)
-import inscope.cli
+import inscope.cli.commands
 inscope.load(sys.argv[1]).predict("hi")
 print(*sys.modules)
 """

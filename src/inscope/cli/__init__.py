@@ -1,67 +1,31 @@
-"""The command line: parse, call, print."""
+"""The command line: parse, call, print. This entry point sets up signals before any slow import."""
 
-import io
+import signal
 import sys
-import warnings
-from importlib.metadata import version
-from typing import Annotated
-
-import typer
-
-from inscope.cli.audit import audit
-from inscope.cli.bench import bench
-from inscope.cli.check import check
-from inscope.cli.convert import convert
-from inscope.cli.discover import discover
-from inscope.cli.editing import add, calibrate, remove
-from inscope.cli.evaluate import evaluate
-from inscope.cli.output import note
-from inscope.cli.paraphrase import paraphrase
-from inscope.cli.predict import predict
-from inscope.cli.serve import serve
-from inscope.cli.train import train
-from inscope.errors import InscopeError, InscopeWarning
-
-app = typer.Typer(
-    help="Name what a user wants, or say that the message is out of scope.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(calibrate)
-app.command()(audit)
-app.command()(discover)
-app.command()(add)
-app.command()(remove)
-app.command()(check)
-app.command()(convert)
-app.command()(serve)
-app.command()(paraphrase)
-app.add_typer(bench, name="bench")
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"inscope {version('inscope')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    pass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # escape what the terminal cannot encode
-    warnings.simplefilter("always", InscopeWarning)
-    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
-        app()
-    except (InscopeError, OSError) as error:
-        note(f"error: {error}")
-        sys.exit(1)
+        # While importing, Ctrl-C kills outright: an extension module would turn it into an ImportError.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
+        from inscope.cli.commands import run
+
+        signal.signal(signal.SIGINT, on_interrupt)
+        with _exiting_on_termination():
+            run()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """Turn SIGTERM and SIGHUP into SystemExit, so that partial files are deleted on the way out."""
+    with ExitStack() as restore:
+        for each in signal.Signals:
+            # A signal that is ignored, as under nohup, stays ignored.
+            if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) == signal.SIG_DFL:
+                signal.signal(each, lambda number, _: sys.exit(128 + number))
+                restore.callback(signal.signal, each, signal.SIG_DFL)
+        yield
