@@ -9,6 +9,7 @@ from inscope.cli.check import counts, summary
 from inscope.cli.options import DataPaths, Json, Reader, reads_data
 from inscope.cli.output import print_json, printable
 from inscope.data.findings import warn_briefly
+from inscope.data.readers.inputs import check_not_input
 from inscope.data.writers import write
 from inscope.errors import InscopeError
 
@@ -23,12 +24,11 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Write any data that inscope reads as CSV, JSON Lines or Rasa YAML."""
+    check_not_input(output, paths)
     dataset = read(*paths)
     warn_briefly(dataset.findings)
     if not dataset:
         raise InscopeError(f"No examples were found in {paths[0]}, so nothing was written.")
-    if output.exists() and any(map(output.samefile, paths)):
-        raise InscopeError(f"{output} is an input, and would lose all but its examples. Choose another name.")
     write(dataset, output)
     if as_json:
         print_json(counts(dataset))

@@ -11,6 +11,7 @@ import typer
 import inscope
 from inscope.cli.options import Json, Model, Reader, reads_data
 from inscope.cli.output import note, print_json
+from inscope.data.readers.inputs import check_not_input
 from inscope.errors import InscopeError, counted
 from inscope.evaluation.evaluation import MEANINGS, evaluate_model
 from inscope.evaluation.gate import Limit
@@ -44,6 +45,8 @@ def evaluate(
     limits += [Limit.parse("max", pair) for pair in maxima or ()]
     if html and html.suffix.lower() not in (".html", ".htm"):  # `--html test.csv` must not destroy the data
         raise InscopeError(f"The report's name must end in .html, and {html} does not.")
+    if html:
+        check_not_input(html, [data])
     classifier, dataset = inscope.load(model), read(data)
     evaluation, predictions = evaluate_model(classifier, dataset)
 

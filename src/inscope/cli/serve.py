@@ -34,5 +34,19 @@ def serve(
     except ModuleNotFoundError as error:
         raise InscopeError(missing_extra("Serving", error.name, "serve")) from error
 
+    if log:
+        _check_log(log)
     settings = Settings(model=locate(model), threads=threads or max(1, usable_cores() // workers), log=log)
     running.serve(settings, host, port, workers)
+
+
+def _check_log(log: Path) -> None:
+    """Refuse to append to a file that holds anything but decisions, such as training data."""
+    if not log.is_file() or log.parent == Path("/dev"):  # /dev/stdout may be redirected to any file
+        return
+    with log.open("rb") as file:
+        first = file.readline()
+    if first and not (first.startswith(b"{") and b'"model_id"' in first):
+        raise InscopeError(
+            f"{log} is not a log of decisions, and appending to it would damage it. Give --log a new file."
+        )

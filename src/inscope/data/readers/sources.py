@@ -79,10 +79,7 @@ class Source:
 def open_path(path: Path, encoding: str | None) -> Source | list[Source]:
     """Return the file at a path, or a list of files if the path is a folder or a zip."""
     if path.is_dir():
-        visible = (file for file in path.rglob("*") if not HIDDEN.search(file.relative_to(path).as_posix()))
-        files = sorted(itertools.islice(filter(Path.is_file, visible), limits.FILES.maximum + 1))
-        limits.FILES.enforce(len(files), str(path))
-        return [_on_disk(file, path, encoding) for file in files]
+        return [_on_disk(file, path, encoding) for file in visible_files(path)]
     source = _on_disk(path, path.parent, encoding)
     if not is_zip(source.content) or is_workbook(source):
         return source
@@ -94,6 +91,13 @@ def open_path(path: Path, encoding: str | None) -> Source | list[Source]:
             load = partial(unpack, archive, member, source.name)
             members.append(Source(f"{source.name}/{name}", PurePosixPath(name), load, encoding))
     return sorted(members, key=lambda member: member.path)
+
+
+def visible_files(folder: Path) -> list[Path]:
+    visible = (file for file in folder.rglob("*") if not HIDDEN.search(file.relative_to(folder).as_posix()))
+    files = sorted(itertools.islice(filter(Path.is_file, visible), limits.FILES.maximum + 1))
+    limits.FILES.enforce(len(files), str(folder))
+    return files
 
 
 def matching(sources: list[Source], pattern: str) -> list[Source]:
