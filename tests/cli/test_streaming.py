@@ -184,7 +184,7 @@ def test_no_messages_give_an_empty_table(predict, output):
         ("[1]", "-o out.csv", "in.jsonl, line 61: found [1]"),
         ('{"text": "a", "late": 1}', "-o out.csv", "'late' first appears"),
         ("", "-o out.xlsx", "Choose from: .csv"),
-        ("", "-o in.jsonl", "is the input"),
+        ("", "-o in.jsonl", "is an input"),
         ("", "-o gone/out.parquet", "Cannot write"),
         ("", "-o out.csv hello", "texts or --input"),
     ],

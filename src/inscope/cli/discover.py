@@ -49,7 +49,7 @@ def discover(
         _print_clusters(found)
     if output and found.clusters:
         write(found.to_dataset(), output)
-        note(f"Wrote {output}. Mend its labels, delete the rows you do not want, then `inscope add` it.")
+        note(f"Wrote {output}. Correct its labels, delete the rows you do not want, then `inscope add` it.")
     elif output:
         note(f"warning: There are no clusters, so {output} was not written.")
 

@@ -27,4 +27,6 @@ def paraphrase(
     texts = [example.text for example in read(*data) if not example.out_of_scope]
     with progress_bar() as progress:
         added = add_paraphrases(texts, output, there, back, seed, progress)
-    print(printable(f"Added {counted(added, 'paraphrase')}. To use them: --set paraphrases={output}"))
+    print(
+        printable(f"Added {counted(added, 'paraphrase')}. To use them, train with --set paraphrases={output}")
+    )

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,10 @@ import inscope
 from inscope._utils import silent
 from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
+from inscope.data.readers.inputs import STDIN, check_not_input
 from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
-from inscope.errors import InscopeError, quoted, warn
+from inscope.errors import InscopeError, counted, quoted, warn
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.tables.joining import PredictedBlock, records
 from inscope.model.tables.writers import WRITERS, write
@@ -41,6 +43,9 @@ def predict(
     encoding: Encoding = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates and nearest examples.")] = 3,
     as_json: Json = False,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Report rows that cannot be parsed, and go on.")
+    ] = False,
 ) -> None:
     """Name each message's intent, or reject it."""
     if not texts and file is None:
@@ -49,19 +54,20 @@ def predict(
         )
     if output and file and texts:
         raise InscopeError("One table cannot hold both. With --output, give texts or --input.")
-    if output and file and output.exists() and file.exists() and output.samefile(file):
-        raise InscopeError(f"{output} is the input. Choose another name for the output.")
+    if output and file:
+        check_not_input(output, [file])
     for name in filter(os.path.isfile, texts or ()):
         warn(f"{quoted(name)} is taken as a message. To classify the messages in a file, use --input.")
     classifier = inscope.load(model)
-    interactive = str(file) == "-" and sys.stdin.isatty()
+    interactive = file == STDIN and sys.stdin.isatty()
     # A progress bar must not share the terminal with the predictions.
     shows_progress = file and not interactive and (output or not sys.stdout.isatty())
     with progress_bar() if shows_progress else nullcontext(silent) as progress:
         blocks: Iterable[Block] = [Block(texts, [{}] * len(texts))] if texts else []
         if file:
-            size = 1 if interactive else BLOCK_SIZE
-            blocks = chain(blocks, read_blocks(file, size, text_column, encoding, progress))
+            # An output file appears only when complete, so it gains nothing from smaller blocks.
+            read = partial(read_blocks, file, BLOCK_SIZE, text_column, encoding, progress, eager=not output)
+            blocks = chain(blocks, _skipping_bad_rows(read) if skip_bad_rows else read(on_bad_row=_stop))
         answers = (
             PredictedBlock(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks
         )
@@ -71,6 +77,28 @@ def predict(
             _print_answers(answers, classifier.threshold, as_json)
     if output:
         note(f"Wrote {output}.")
+
+
+def _stop(error: InscopeError) -> None:
+    raise type(error)(f"{error} To leave such rows out, pass --skip-bad-rows.") from None
+
+
+def _skipping_bad_rows(read: Callable[..., Iterator[Block]]) -> Iterator[Block]:
+    """Yield the blocks of `read`, with a warning for each bad row and a count at the end."""
+    good = bad = 0
+
+    def report(error: InscopeError) -> None:
+        nonlocal bad
+        bad += 1
+        note(f"warning: Skipped {error}")
+
+    for block in read(on_bad_row=report):
+        good += len(block.texts)
+        yield block
+    if bad and not good:  # an empty table must not replace an earlier output
+        raise InscopeError("No row of the input could be read. The warnings above give the causes.")
+    if bad:
+        note(f"warning: Skipped {bad:,} of {counted(good + bad, 'row')}.")
 
 
 def _print_answers(answers: Iterable[PredictedBlock], threshold: float, as_json: bool) -> None:

@@ -34,8 +34,9 @@ def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def warn_briefly(findings: Iterable[Finding]) -> None:
+def warn_briefly(findings: Iterable[Finding], suggest_check: bool = True) -> None:
     """Issue one warning for each kind of finding, with a count of the rest. Notes are left out."""
+    hint = ": see `inscope check`" if suggest_check else ""  # that command needs labelled data
     for first, *rest in by_kind(findings):
         if first.severity != "note":
-            warn(f"{first} ({len(rest):,} more like it: see `inscope check`.)" if rest else str(first))
+            warn(f"{first} ({len(rest):,} more like it{hint}.)" if rest else str(first))

@@ -10,6 +10,7 @@ from inscope.errors import InscopeError, listing
 TEXT_NAMES = ("text", "utterance", "sentence", "query", "question", "message", "example", "phrase")
 INTENT_NAMES = ("intent", "intentname", "label", "category", "class")
 SPACING = re.compile(r"[\s_\-\ufeff]+")
+PLAIN_LINES_HINT = "If each line is one message, rename the file to end in .txt, and name no text column."
 
 
 class Columns(NamedTuple):
@@ -20,6 +21,12 @@ class Columns(NamedTuple):
 def is_header(names: Sequence[object], options: Options) -> bool:
     texts = _matches(names, options.text_column, TEXT_NAMES)
     return bool(texts and (not options.labelled or _matches(names, options.intent_column, INTENT_NAMES)))
+
+
+def has_chosen_text_column(names: Sequence[object], options: Options) -> bool:
+    """Whether these names hold the text column that the user named, so that no look-ahead is needed."""
+    by_name = bool(options.text_column and not options.text_column.isdecimal())
+    return by_name and not options.labelled and is_header(names, options)
 
 
 def has_usual_name(names: Sequence[object]) -> bool:
@@ -56,12 +63,15 @@ def _column(names: Sequence[object], chosen: str | None, usual: Sequence[str], w
     if not found:
         wanted = f"column {chosen!r}" if chosen else f"{role} column"
         present = listing((str(name) for name in names if name), limit=12)
-        raise NotData(f"{where}: no {wanted} among {present}. Pass --{role}-column, by name or number.")
+        rename = "" if chosen else f", or rename the column to {role!r}"
+        raise NotData(
+            f"{where}: no {wanted} among {present}. Pass --{role}-column, by name or number{rename}."
+        )
     if len(found) > 1:
         candidates = listing(str(names[index]) for index in found)
         raise InscopeError(
             f"{where}: the {role} column could be any of {candidates}. Choose with --{role}-column, by name "
-            "or by number."
+            "or by number, or rename the others."
         )
     return found[0]
 

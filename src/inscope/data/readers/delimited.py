@@ -3,11 +3,12 @@
 import csv
 import io
 import itertools
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
+from inscope.data.readers.bad_rows import bad_row
 from inscope.data.readers.columns import is_header
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
@@ -28,7 +29,7 @@ def stream_delimited(head: Source, lines: Iterable[str], options: Options) -> Ro
     sample = head.text[:SAMPLE_CHARACTERS]
     scores = {separator: _separator_score(sample, separator, options) for separator in SEPARATORS}
     separator = "\t" if options.format == "tsv" else max(scores, key=scores.__getitem__)
-    return read_table(_cells(lines, head.name, separator), head.name, options)
+    return read_table(_cells(lines, head.name, separator, options), head.name, options)
 
 
 def _separator_score(sample: str, separator: str, options: Options) -> tuple[bool, int]:
@@ -42,24 +43,33 @@ def _separator_score(sample: str, separator: str, options: Options) -> tuple[boo
     return has_header, max(Counter(map(len, rows)).values(), default=0)
 
 
-def _cells(lines: Iterable[str], file: str, separator: str) -> Iterator[Line]:
-    line, seen = 1, ""  # the number and text of the current row's first line
+def _cells(lines: Iterable[str], file: str, separator: str, options: Options) -> Iterator[Line]:
+    unread = iter(lines)
+    reread: deque[str] = deque()  # lines that an unclosed quote swallowed
+    row_lines: list[str] = []
 
-    def remember_first_line(text: str) -> str:
-        nonlocal seen
-        if reader.line_num + 1 == line:
-            seen = text
+    def next_line() -> str | None:
+        text = reread.popleft() if reread else next(unread, None)
+        if text is not None:
+            row_lines.append(text)
         return text
 
-    reader = csv.reader(
-        map(remember_first_line, lines), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InscopeError(
-            f"{place(file, line)}: a quote in {quoted(seen.rstrip())} does not close at the end of its cell "
-            f'({error}). Put the whole cell in double quotes, and write a quote inside it as "".'
-        ) from None
+    line = 1
+    while True:
+        try:
+            for cells in csv.reader(
+                iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True
+            ):
+                yield line, cells
+                line += len(row_lines)
+                row_lines.clear()
+            return
+        except csv.Error as error:
+            message = (
+                f"{place(file, line)}: a quote in {quoted(row_lines[0].rstrip())} does not close at the end of its "
+                f'cell ({error}). Put the whole cell in double quotes, and write a quote inside it as "".'
+            )
+            bad_row(InscopeError(message), options)
+            reread.extendleft(reversed(row_lines[1:]))
+            row_lines.clear()
+            line += 1

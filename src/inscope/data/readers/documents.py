@@ -53,7 +53,7 @@ def parse_json(text: str, file: str) -> Any:
 
 def invalid_json(error: json.JSONDecodeError, file: str, line: int) -> InscopeError:
     seen = error.doc[max(0, error.pos - 20) : error.pos + 20]
-    return InscopeError(f"{place(file, line)}: invalid JSON near {seen!r} ({error.msg}). Mend it there.")
+    return InscopeError(f"{place(file, line)}: invalid JSON near {seen!r} ({error.msg}). Fix it there.")
 
 
 def parse_yaml(text: str, file: str) -> Any:

@@ -82,12 +82,19 @@ def read_file(source: Source, options: Options) -> Rows:
 
 def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | None:
     """Stream the rows of a table or of JSON Lines. Return None for a format that must be read whole."""
-    single_record = head.suffix in records.SUFFIXES and ONE_OBJECT.fullmatch(head.text)
-    if single_record or records.is_json_lines(head):
+    if _has_an_object_per_line(head) or records.is_json_lines(head):
         return records.stream_json_lines(head, lines, options)
     if _is_document(head) or rasa.is_markdown(head) or fasttext.is_fasttext(head):
         return None
     return delimited.stream_delimited(head, lines, options)
+
+
+def _has_an_object_per_line(head: Source) -> bool:
+    """Recognise JSON Lines that has only one record, or a bad row among its first two."""
+    is_object = [bool(ONE_OBJECT.fullmatch(line)) for line in head.text.split("\n") if line.strip()]
+    if head.suffix in records.SUFFIXES and any(is_object[:1]):
+        return True
+    return sum(is_object) > max(1, len(is_object) / 2)
 
 
 def read_export(sources: list[Source], name: str, options: Options) -> Rows | None:
@@ -108,6 +115,5 @@ def _read_checked(known: Format[Input], source: Input, name: str, options: Optio
         cause = (
             f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
         )
-        raise InscopeError(
-            f"{name}: cannot be read as {known.names[0]}: {cause}. Export it again, or name its --format."
-        ) from error
+        advice = "Export it again, or name its --format" if options.labelled else "Export it again"
+        raise InscopeError(f"{name}: cannot be read as {known.names[0]}: {cause}. {advice}.") from error

@@ -8,11 +8,12 @@ from typing import Any
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
-from inscope.data.readers.columns import is_header, named_columns
+from inscope.data.readers.bad_rows import bad_row
+from inscope.data.readers.columns import PLAIN_LINES_HINT, has_chosen_text_column, is_header, named_columns
 from inscope.data.readers.documents import invalid_json, line_of
 from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples, unlabelled
 from inscope.data.readers.sources import STARTS_AS_JSON, Source
-from inscope.data.readers.tables import HEAD_ROWS, read_table
+from inscope.data.readers.tables import HEAD_ROWS, Line, read_table
 from inscope.errors import InscopeError, listing, quoted
 
 SUFFIXES = (".jsonl", ".ndjson")
@@ -52,44 +53,62 @@ def read_document(source: Source, options: Options) -> Rows:
     if isinstance(document, dict):
         return _read_intent_map(document, file)
     if not isinstance(document, list):
-        raise NotData(f"{file}: no examples found. If it is not JSON or YAML, name its kind with --format.")
+        advice = (
+            "If it is not JSON or YAML, name its kind with --format."
+            if options.labelled
+            else PLAIN_LINES_HINT
+        )
+        raise NotData(f"{file}: no examples found. {advice}")
     return read_records([(line_of(record), record) for record in document], file, options)
 
 
 def read_records(records: Iterable[tuple[int, Any]], file: str, options: Options) -> Rows:
     """Read (line, record) pairs. A record is an object with named fields, or a list of a table's cells."""
     records = iter(records)
-    # Unlabelled input may be an endless stream, so only its start is inspected.
-    head = list(itertools.islice(records, None if options.labelled else HEAD_ROWS))
-    records = itertools.chain(head, records)
+    head = list(itertools.islice(records, 1))
     if not head:
         return
-    if all(isinstance(record, list) for _, record in head):
-        lines = (
-            (line, [as_text(cell, Row("", "", file, line)) for cell in cells])
-            for line, cells in _require_type(list, records, file)
-        )
-        yield from read_table(lines, file, options)
-    elif not options.labelled and all(isinstance(record, str) for _, record in head):
-        yield from (Row(text, "", file, line) for line, text in _require_type(str, records, file))
-    else:
-        names = list({name: None for _, record in _require_type(Mapping, head, file) for name in record})
+    if not (isinstance(head[0][1], Mapping | list) and has_chosen_text_column(list(head[0][1]), options)):
+        # Unlabelled input may be an endless stream, so only its start is inspected.
+        head += itertools.islice(records, None if options.labelled else HEAD_ROWS - 1)
+    kinds = (Mapping, list) if options.labelled else (Mapping, list, str)
+    kind = max(kinds, key=lambda kind: sum(isinstance(record, kind) for _, record in head))
+    head = list(_require_type(kind, head, file, options))
+    records = itertools.chain(head, _require_type(kind, records, file, options))
+    if kind is list:
+        yield from read_table(_as_lines(records, file, options), file, options)
+    elif kind is str:
+        yield from (Row(text, "", file, line) for line, text in records)
+    elif head:
+        names = list({name: None for _, record in head for name in record})
         text, intent = named_columns(names, options, place(file, head[0][0]))
-        for line, record in _require_type(Mapping, records, file):
+        for line, record in records:
             if intent is None:
                 yield unlabelled(record, names[text], file, line)
             else:
                 yield Row(record.get(names[text]), record.get(names[intent]), file, line)
 
 
-def _require_type(kind: type, records: Iterable[tuple[int, Any]], file: str) -> Iterator[tuple[int, Any]]:
+def _require_type(
+    kind: type, records: Iterable[tuple[int, Any]], file: str, options: Options
+) -> Iterator[tuple[int, Any]]:
     for line, record in records:
-        if not isinstance(record, kind):
-            raise NotData(
-                f"{place(file, line)}: found {quoted(record)}. Write each example as "
-                '{"text": ..., "intent": ...}.'
-            )
-        yield line, record
+        if isinstance(record, kind):
+            yield line, record
+        else:
+            advice = "Write it in the form of the other rows."
+            if kind is Mapping:
+                fields = '"text": ..., "intent": ...' if options.labelled else '"text": ...'
+                advice = f"Write each example as {{{fields}}}."
+            bad_row(NotData(f"{place(file, line)}: found {quoted(record)}. {advice}"), options)
+
+
+def _as_lines(records: Iterable[tuple[int, list[Any]]], file: str, options: Options) -> Iterator[Line]:
+    for line, cells in records:
+        try:
+            yield line, [as_text(cell, Row("", "", file, line)) for cell in cells]
+        except InscopeError as error:
+            bad_row(error, options)
 
 
 def _json_lines(lines: Iterable[str], file: str, options: Options) -> Iterator[tuple[int, Any]]:
@@ -101,11 +120,11 @@ def _json_lines(lines: Iterable[str], file: str, options: Options) -> Iterator[t
             if text.strip():
                 yield line, decoder.decode(text)
         except json.JSONDecodeError as error:
-            raise invalid_json(error, file, line) from None
+            bad_row(invalid_json(error, file, line), options)
         except ValueError:
-            raise InscopeError(f"{place(file, line)}: a number is too long. Put it in quotes.") from None
+            bad_row(InscopeError(f"{place(file, line)}: a number is too long. Put it in quotes."), options)
         except RecursionError:
-            raise limits.NESTING.exceeded(place(file, line)) from None
+            bad_row(limits.NESTING.exceeded(place(file, line)), options)
 
 
 def _transpose(columns: dict[str, Any]) -> list[dict[str, Any]]:

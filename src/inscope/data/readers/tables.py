@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from inscope.data.findings import Finding, place
 from inscope.data.formulas import unescape_formula
-from inscope.data.readers.columns import Columns, has_usual_name, is_header, named_columns, unique_names
+from inscope.data.readers.bad_rows import bad_row
+from inscope.data.readers.columns import (
+    PLAIN_LINES_HINT,
+    Columns,
+    has_chosen_text_column,
+    has_usual_name,
+    is_header,
+    named_columns,
+    unique_names,
+)
 from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
 from inscope.errors import InscopeError, listing, quoted
 
@@ -25,7 +34,9 @@ class Layout(NamedTuple):
 
 def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     lines = iter(lines)
-    head = list(itertools.islice(lines, HEAD_ROWS))
+    head = list(itertools.islice(lines, 1))
+    if head and not has_chosen_text_column(head[0][1], options):
+        head += itertools.islice(lines, HEAD_ROWS - 1)
     (text, intent), width, header = find_layout(head, file, options)
     titles, body = (head[: head.index(header)], head[head.index(header) + 1 :]) if header else ([], head)
     for line, cells in titles:
@@ -35,6 +46,9 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     if not header:
         message = f"No header: column {text + 1} was read as the texts and {(intent or 0) + 1} as the labels."
         yield Finding("assumed", message, file, severity="note")
+        if width > 1 and not options.labelled and 2 * sum(len(cells) == 1 for _, cells in head) > len(head):
+            message = f"Most lines have one cell, but the others were split into columns. {PLAIN_LINES_HINT}"
+            yield Finding("assumed", message, file)
     names = header[1] if header and options.labelled else None
     keys = unique_names([unescape_formula(name) for name in header[1]] if header else [""] * width)
     for line, cells in itertools.chain(body, lines):
@@ -43,11 +57,13 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
             continue
         if len(cells) != width:
             if _non_blank(cells[width:]):
-                raise InscopeError(
+                message = (
                     f"{place(file, line)}: expected {width} cells but found {len(cells)}: "
                     f"{listing(cells)}. Put double quotes around a text that holds "
                     "the separator, or name the extra column in the header."
                 )
+                bad_row(InscopeError(message), options)
+                continue
             if len(cells) <= 1 < width and not _non_blank(cells) and not options.labelled:
                 continue  # skip an empty line, although a row with an empty text cell is a message
             cells = cells + [""] * (width - len(cells))
@@ -74,13 +90,18 @@ def find_layout(head: Sequence[Line], file: str, options: Options) -> Layout:
             return Layout(named_columns(names, options, place(file, candidate[0])), len(names), candidate)
     if options.format == "watson":
         return Layout(Columns(0, 1), 2, None)
+    if not options.labelled and not numbered and not has_usual_name(first):
+        # A few commas in plain lines do not make a table, and splitting on them would cut messages short.
+        is_pairs = len(_non_blank(first)) == 2 and 2 * len(wide) > len(filled)
+        if options.text_column or not is_pairs:
+            raise _no_text_column(filled[0], file, options)
     if numbered or has_usual_name(first[:1]) or len(_non_blank(first)) != 2:
         columns = named_columns(first, options, place(file, line))  # raises unless columns are numbered
         return Layout(columns, len(first), None if numbered and all(numbered) else wide[0])
-    return Layout(_unnamed_columns(wide, file), len(first), None)
+    return Layout(_unnamed_columns(wide, file, options), len(first), None)
 
 
-def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
+def _unnamed_columns(wide: Sequence[Line], file: str, options: Options) -> Columns:
     """Guess the roles of two unnamed columns. Labels come second, unless the first repeats far more."""
     line, first = wide[0]
     left, right = (index for index, cell in enumerate(first) if cell.strip())
@@ -91,12 +112,23 @@ def _unnamed_columns(wide: Sequence[Line], file: str) -> Columns:
         len(first[text].split()) >= MIN_SENTENCE_WORDS and " " not in first[intent].strip()
     )
     if not is_example or unique_counts[text] < unique_counts[intent]:
+        if not options.labelled:
+            raise _no_text_column(wide[0], file, options)
         raise NotData(
             f"{place(file, line)}: cannot tell the text and intent columns from {quoted(first[left], 40)}, "
             f"{quoted(first[right], 40)}. If that is a header, name them with --text-column and --intent-column; "
             f"if there is none, number them, as in --text-column {text + 1} --intent-column {intent + 1}."
         )
     return Columns(text, intent)
+
+
+def _no_text_column(first: Line, file: str, options: Options) -> NotData:
+    """Word the error for unlabelled input that may be a table or plain lines."""
+    wanted = f"column {options.text_column!r}" if options.text_column else "text column"
+    return NotData(
+        f"{place(file, first[0])}: no {wanted} among {listing(_non_blank(first[1]), limit=12)}. If this is a table, "
+        f"pass --text-column, by name or number. {PLAIN_LINES_HINT}"
+    )
 
 
 def _non_blank(cells: Sequence[str]) -> list[str]:

@@ -1,8 +1,9 @@
 """Streaming unlabelled messages for prediction. Blank ones are kept, so that output rows match input rows."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
@@ -12,15 +13,25 @@ from inscope._utils import Progress, blocks, silent
 from inscope.data.findings import Finding, warn_briefly
 from inscope.data.readers import parquet
 from inscope.data.readers.archives import is_zip
+from inscope.data.readers.bad_rows import BadRowHandler, SkippingOptions, bad_row
+from inscope.data.readers.batching import available_blocks
+from inscope.data.readers.columns import has_chosen_text_column
+from inscope.data.readers.delimited import SEPARATORS
 from inscope.data.readers.files import read_rows
 from inscope.data.readers.formats import stream_file
+from inscope.data.readers.inputs import STDIN, is_pipe
 from inscope.data.readers.lines import decoded_lines, first_bytes
+from inscope.data.readers.records import stream_json_lines
 from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source, unreadable
 from inscope.data.readers.tables import HEAD_ROWS
 from inscope.errors import InscopeError, warn
 
-STDIN = Path("-")
+Message = tuple[str, dict[str, object]]  # a text, and its row's other columns
+Batcher = Callable[[Iterable[Message], int], Iterator[list[Message]]]
+
+CELL_BOUNDARY = re.compile(f'[{SEPARATORS}"]')
+ONE_RECORD = re.compile(r'\s*(\{.*\}|\[\s*".*\])\s*')  # a JSON object, or a header as a JSON list
 
 
 def read_texts(
@@ -32,28 +43,47 @@ def read_texts(
 
 
 def read_blocks(
-    path: Path, size: int, text_column: str | None, encoding: str | None, progress: Progress = silent
+    path: Path,
+    size: int,
+    text_column: str | None,
+    encoding: str | None,
+    progress: Progress = silent,
+    *,
+    eager: bool = False,
+    on_bad_row: BadRowHandler | None = None,
 ) -> Iterator[Block]:
-    """Yield the texts of `read_texts` in blocks of `size`, with their other columns."""
+    """Yield the texts of `read_texts` in blocks of `size`, with their other columns.
+
+    Args:
+        eager: from a pipe, yield a smaller block rather than wait for more rows.
+        on_bad_row: called for each row that cannot be parsed, in place of raising.
+    """
     options = Options(text_column=text_column, labelled=False)
-    if path.is_dir():
-        yield from _blocks(read_rows(path, options, encoding), size)
-        return
+    if on_bad_row:
+        options = SkippingOptions(**vars(options), on_bad_row=on_bad_row)
     name = "standard input" if path == STDIN else str(path)
-    with _opened(path) as stream:
-        if first_bytes(stream).startswith(parquet.SIGNATURE):
-            yield from parquet.stream_parquet(stream, name, options, size, progress)
-            return
-        done = 0
-        for block in _blocks(_rows(stream, path, name, options, encoding), size):
+    if path.is_dir():
+        yield from _blocks(read_rows(path, options, encoding), options, size)
+        return
+    done = 0
+    if eager and is_pipe(path):
+        for block in _blocks(_pipe_rows(path, name, options, encoding), options, size, available_blocks):
             yield block
-            done += len(block.texts)
-            if path != STDIN and path.is_file() and stream.tell() > 0:
-                progress("Kilobytes", stream.tell() // 1000, path.stat().st_size // 1000)
-            else:
-                progress("Messages", done, 0)
-        if not done:
-            warn(f"{name}: it holds no messages.")
+            progress("Messages", done := done + len(block.texts), 0)
+    else:
+        with _opened(path) as stream:
+            if first_bytes(stream).startswith(parquet.SIGNATURE) and stream.seekable():
+                yield from parquet.stream_parquet(stream, name, options, size, progress)
+                return
+            for block in _blocks(_rows(stream, path, name, options, encoding), options, size):
+                yield block
+                done += len(block.texts)
+                if path != STDIN and path.is_file() and stream.tell() > 0:
+                    progress("Kilobytes", stream.tell() // 1000, path.stat().st_size // 1000)
+                else:
+                    progress("Messages", done, 0)
+    if not done:
+        warn(f"{name}: it holds no messages.")
 
 
 def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
@@ -63,35 +93,55 @@ def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
         raise unreadable(path, error) from None
 
 
+def _pipe_rows(path: Path, name: str, options: Options, encoding: str | None) -> Rows:
+    """Read a pipe through a buffer of its own. Python aborts at exit if a thread is reading `sys.stdin`."""
+    with os.fdopen(os.dup(sys.stdin.fileno()), "rb") if path == STDIN else _opened(path) as stream:
+        yield from _rows(stream, path, name, options, encoding)
+
+
 def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: str | None) -> Rows:
+    start = first_bytes(stream)
+    if start.startswith(parquet.SIGNATURE):
+        raise _needs_a_file(name)
     if path.suffix.lower() in (".txt", "") and not options.text_column:
-        start = first_bytes(stream)
         newline = None if b"\r" in start and b"\n" not in start else "\n"  # Excel for Mac ends lines with CR
         lines = enumerate(decoded_lines(stream, name, encoding, newline), 1)
         return (Row(text.removesuffix("\r\n").removesuffix("\n"), "", name, line) for line, text in lines)
-    if not is_zip(first_bytes(stream)):
+    if not is_zip(start):
         rest = decoded_lines(stream, name, encoding, newline="")
-        first = list(islice(rest, HEAD_ROWS))
+        first = list(islice(rest, 1))
+        # A pipe may be slow, so read no further ahead if its first line shows the layout.
+        names = CELL_BOUNDARY.split("".join(first))
+        layout_is_known = is_pipe(path) and has_chosen_text_column(names, options)
+        first += islice(rest, 0 if layout_is_known else HEAD_ROWS - 1)
         head = Source(name, PurePosixPath(path.name), "".join(first).encode, "utf-8")
-        if rows := stream_file(head, chain(first, rest), options):
+        parse = stream_json_lines if layout_is_known and ONE_RECORD.fullmatch(head.text) else stream_file
+        if rows := parse(head, chain(first, rest), options):
             return rows
         rest.close()
     if path == STDIN or not path.is_file():
-        raise InscopeError(f"{name}: a pipe can carry only lines, CSV or JSON Lines. Pass this as a file.")
+        raise _needs_a_file(name)
     stream.seek(0)  # the file is read whole below, so this position must not count as progress
     return read_rows(path, options, encoding)
 
 
-def _blocks(rows: Rows, size: int) -> Iterator[Block]:
+def _needs_a_file(name: str) -> InscopeError:
+    return InscopeError(f"{name}: a pipe can carry only lines, CSV or JSON Lines. Pass this as a file.")
+
+
+def _blocks(rows: Rows, options: Options, size: int, batcher: Batcher = blocks) -> Iterator[Block]:
     findings: list[Finding] = []
 
-    def messages() -> Iterator[Row]:
+    def messages() -> Iterator[Message]:
         for row in rows:
             if isinstance(row, Row):
-                yield row
+                try:
+                    yield as_text(row.text, row), row.others or {}
+                except InscopeError as error:
+                    bad_row(error, options)
             elif row.kind != "empty":
                 findings.append(row)
 
-    for block in blocks(messages(), size):
-        yield Block([as_text(row.text, row) for row in block], [row.others or {} for row in block])
-    warn_briefly(findings)
+    for block in batcher(messages(), size):
+        yield Block([text for text, _ in block], [others for _, others in block])
+    warn_briefly(findings, suggest_check=False)

@@ -29,7 +29,8 @@ def read_workbook(source: Source, options: Options) -> Rows:
         raise InscopeError(f"{source.name}: no sheet {title!r} among {listing(sheets)}. Choose with --sheet.")
     for other in sheets:
         if other != title and sheets[other] and not options.sheet:
-            message = f"Skipped the sheet {other!r}: it has no text and intent columns."
+            wanted = "text and intent columns" if options.labelled else "text column"
+            message = f"Skipped the sheet {other!r}: it has no {wanted}."
             yield Finding("skipped", message, source.name)
     for row in read_table(sheets[title], source.name, options):
         yield row
@@ -49,7 +50,8 @@ def _sheet_with_examples(sheets: dict[str, list[Line]], file: str, options: Opti
             continue
         tables.append(title)
     if len(tables) > 1:
-        raise InscopeError(f"{file}: the sheets {listing(tables)} all hold examples. Choose with --sheet.")
+        advice = "Choose with --sheet" if options.labelled else "Save the one to read as a file of its own"
+        raise InscopeError(f"{file}: the sheets {listing(tables)} all hold examples. {advice}.")
     return tables[0] if tables else max(sheets, key=lambda title: len(sheets[title]), default="")
 
 

@@ -29,5 +29,5 @@ def models_by_locale(sources: list[Source]) -> dict[str, Source]:
 def read_skill(sources: list[Source], options: Options) -> Rows:
     models = models_by_locale(sources)
     folder = next(iter(models.values())).folder
-    locale = yield from choose_language(models, options.language, folder)
+    locale = yield from choose_language(models, options, folder)
     yield from read_alexa(models[locale], options)

@@ -53,7 +53,7 @@ def _read_agent(
     agents = [source for source in matching(sources, "agent.json") if source not in intents]
     agent = agents[0].document if agents else {}
     default = agent.get("language") or agent.get("defaultLanguageCode")
-    language = yield from choose_language(phrases, options.language, sources[0].folder, default)
+    language = yield from choose_language(phrases, options, sources[0].folder, default)
     for intent in intents:
         label, fallback = intent.document[name], bool(intent.document.get(flag))
         source = phrases[language].pop(intent.path, None)

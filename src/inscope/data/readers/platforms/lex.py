@@ -17,7 +17,7 @@ def is_lex(sources: list[Source]) -> bool:
 
 def read_lex(sources: list[Source], options: Options) -> Rows:
     locales = {source.path.parents[2].name for source in matching(sources, INTENTS)}
-    locale = yield from choose_language(locales, options.language, sources[0].folder)
+    locale = yield from choose_language(locales, options, sources[0].folder)
     types = {
         source.document["name"]: [
             value["sampleValue"]["value"] for value in source.document.get("slotTypeValues") or ()

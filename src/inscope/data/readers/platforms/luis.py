@@ -24,7 +24,7 @@ def read_clu(source: Source, options: Options) -> Rows:
     by_language: dict[str, list[Any]] = {}
     for utterance in assets["utterances"]:
         by_language.setdefault((utterance.get("language") or default).lower(), []).append(utterance)
-    language = yield from choose_language(by_language, options.language, source.name, default)
+    language = yield from choose_language(by_language, options, source.name, default)
     training = []
     for utterance in by_language.get(language, ()):
         if str(utterance.get("dataset")).lower() == "test":
