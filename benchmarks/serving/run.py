@@ -20,7 +20,7 @@ from inscope.model.encoder import usable_cores
 
 CONNECTIONS = 32
 SECONDS_BETWEEN_SAVES = 10
-MOST_SOAK_SECONDS = 600
+MAX_SOAK_SECONDS = 600
 SERVE = [sys.executable, "-m", "inscope", "serve"]
 
 
@@ -69,7 +69,7 @@ def soak(model, folder, texts, requests):
     model.save(folder)
     budgets, megabytes = itertools.cycle((0.2, 0.1)), []
     with running([*SERVE, folder]) as server, ThreadPoolExecutor(1) as pool:
-        load = pool.submit(send, server, "/predict", texts, CONNECTIONS, MOST_SOAK_SECONDS, requests)
+        load = pool.submit(send, server, "/predict", texts, CONNECTIONS, MAX_SOAK_SECONDS, requests)
         while not wait([load], SECONDS_BETWEEN_SAVES).done:
             megabytes.append(server.megabytes())
             model.calibrate(false_reject=next(budgets)).save(folder)

@@ -20,7 +20,7 @@ PATIENCE = 60  # seconds before a test gives up; none takes this long unless it 
 @pytest.fixture
 def connect(folder, monkeypatch):
     """Start the application in this process, by default on `folder`, and return its client."""
-    monkeypatch.setattr(reloading, "SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(reloading, "POLL_SECONDS", 0.01)
     with ExitStack() as stack:
 
         def start(model=folder, token="", **settings):

@@ -1,4 +1,4 @@
-"""The token that callers must show, where one is set."""
+"""Token authentication, which applies only where a token is set."""
 
 import hashlib
 import hmac
@@ -18,7 +18,10 @@ def configured_token() -> str:
 
 
 class Guard:
-    """Not a FastAPI dependency, since those run before the body is read, and Rasa's token is in the body."""
+    """Checks a request's token.
+
+    It is not a FastAPI dependency, since those run before the body is read, where Rasa puts its token.
+    """
 
     def __init__(self, token: str) -> None:
         self._digest = _digest(token) if token else None
@@ -28,12 +31,12 @@ class Guard:
         if self._digest is None:
             return
         scheme, _, in_header = request.headers.get("authorization", "").partition(" ")
-        offers = (
+        tokens = (
             scheme.lower() == "bearer" and in_header.strip(),
             request.query_params.get("token"),
             in_body,
         )
-        if not any(hmac.compare_digest(_digest(offer), self._digest) for offer in offers if offer):
+        if not any(hmac.compare_digest(_digest(token), self._digest) for token in tokens if token):
             cause = (
                 "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN` or `?token=TOKEN`."
             )
@@ -41,5 +44,5 @@ class Guard:
 
 
 def _digest(token: str) -> bytes:
-    """Of one length whatever the token's, so that the comparison's time does not even give that away."""
+    """Hash the token to a fixed length, so that the comparison's timing does not reveal its length."""
     return hashlib.sha256(token.encode(errors="surrogatepass")).digest()

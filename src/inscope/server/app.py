@@ -21,12 +21,12 @@ def create_app(settings: Settings, token: str = "") -> FastAPI:
         version=version("inscope"),
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
-        telemetry={"tracing": False},  # a span would record `?token=`
+        telemetry={"tracing": False},  # a tracing span would record `?token=`
         lifespan=lambda _: service.running(),
     )
     app.add_middleware(timed, metrics=service.metrics)
     add_routes(app, service, guard)
     add_rasa_routes(app, service, guard)
     add_page(app)
-    app.openapi()["components"]["securitySchemes"] = SCHEMES  # FastAPI keeps the document that it returns
+    app.openapi()["components"]["securitySchemes"] = SCHEMES  # FastAPI caches this dict, so the edit lasts
     return app

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fastapi import HTTPException
 
 from inscope.model.prediction import Prediction
-from inscope.server.settings import MOST_WAITING
+from inscope.server.settings import MAX_WAITING
 
 BATCH_TEXTS = 32
 
@@ -34,8 +34,8 @@ class Batcher:
         self._admitted = 0
 
     async def predict(self, texts: list[str], top: int) -> list[Prediction]:
-        if self._admitted + len(texts) > MOST_WAITING:
-            cause = f"The server is busy: it holds at most {MOST_WAITING:,} waiting texts. Try again shortly."
+        if self._admitted + len(texts) > MAX_WAITING:
+            cause = f"The server is busy: it holds at most {MAX_WAITING:,} waiting texts. Try again shortly."
             raise HTTPException(503, cause, {"Retry-After": "1"})
         self._admitted += len(texts)
         try:

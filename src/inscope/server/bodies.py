@@ -1,4 +1,4 @@
-"""JSON in and out.
+"""Reading and writing JSON bodies.
 
 FastAPI's own parsing would refuse `curl -d` for its content type, echo a body's token in a 422, and fail on
 half of an emoji, which is valid JSON and which chat clients send when they cut a text short.
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from inscope.errors import quoted
-from inscope.server.settings import MOST_BODY_BYTES, MOST_WAITING
+from inscope.server.settings import MAX_BODY_BYTES, MAX_WAITING
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -21,20 +21,20 @@ class Refusal(BaseModel):
     detail: str
 
 
-REFUSALS = {
+ERRORS = {
     401: "The token is missing or wrong.",
-    413: f"The body is over {MOST_BODY_BYTES:,} bytes.",
+    413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
     422: "The body is not JSON of the right shape.",
-    503: f"Over {MOST_WAITING:,} texts would be waiting.",
+    503: f"Over {MAX_WAITING:,} texts would be waiting.",
 }
 
 
-def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def error_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The OpenAPI description of these statuses."""
-    return {status: {"model": Refusal, "description": REFUSALS[status]} for status in statuses}
+    return {status: {"model": Refusal, "description": ERRORS[status]} for status in statuses}
 
 
-def takes(schema: dict[str, Any]) -> dict[str, Any]:
+def request_body(schema: dict[str, Any]) -> dict[str, Any]:
     """The OpenAPI description of a body."""
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
@@ -59,7 +59,7 @@ def validated(shape: type[Body], fields: dict[str, Any]) -> Body:
 
 
 def as_json(value: object) -> Response:
-    """Written as the command line writes it."""
+    """Serialise the value exactly as the command line does."""
     return Response(json.dumps(value, allow_nan=False), media_type="application/json")
 
 
@@ -76,5 +76,5 @@ async def _read_bytes(request: Request) -> bytearray:
 
 
 def _check_size(size: int) -> None:
-    if size > MOST_BODY_BYTES:
-        raise HTTPException(413, f"{REFUSALS[413]} Send fewer texts at a time.")
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"{ERRORS[413]} Send fewer texts at a time.")

@@ -22,7 +22,7 @@ class DecisionLog:
             raise InscopeError(f"Cannot write the log {path}: {error.strerror}.") from error
 
     def append(self, predictions: list[Prediction], model_id: str) -> None:
-        """A log that cannot be written costs its lines and one warning, never an answer."""
+        """Append one line for each prediction. A failed write warns once and never fails the request."""
         context = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "model_id": model_id}
         lines = "".join(json.dumps(prediction.to_dict() | context) + "\n" for prediction in predictions)
         try:
@@ -35,6 +35,6 @@ class DecisionLog:
             self._failing = False
 
     def _write(self, lines: bytes) -> None:
-        # One append keeps workers' lines apart, and opening each time lets the file be rotated by renaming.
+        # A single append keeps workers' lines from interleaving. Reopening allows rotation by renaming.
         with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, OWNER_ONLY)) as file:
             file.write(lines)

@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from inscope.model.prediction import Prediction, Reason
 from inscope.server.reloading import Outcome
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where several workers pool their figures
-SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
-SCORES = tuple(step / 20 for step in range(21))
+MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # names the folder where workers pool their metrics
+LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+SCORE_BUCKETS = tuple(step / 20 for step in range(21))
 
 
 class Metrics:
@@ -23,10 +23,12 @@ class Metrics:
             "inscope_request_seconds",
             "Time to answer.",
             ["route", "status"],
-            buckets=SECONDS,
+            buckets=LATENCY_BUCKETS,
             registry=registry,
         )
-        self._scores = Histogram("inscope_score", "In-scope scores.", buckets=SCORES, registry=registry)
+        self._scores = Histogram(
+            "inscope_score", "In-scope scores.", buckets=SCORE_BUCKETS, registry=registry
+        )
         self._decisions = Counter(
             "inscope_decisions", "Texts accepted, or rejected and why.", ["decision"], registry=registry
         )
@@ -40,14 +42,14 @@ class Metrics:
     def count_decisions(self, predictions: list[Prediction]) -> None:
         for prediction in predictions:
             self._decisions.labels(prediction.reason or "in_scope").inc()
-            if prediction.candidates:  # the others were never scored
+            if prediction.candidates:  # a text without candidates was never scored
                 self._scores.observe(prediction.score)
 
     def count_reload(self, outcome: Outcome) -> None:
         self._reloads.labels(outcome).inc()
 
     def exposition(self) -> bytes:
-        if SHARED_FOLDER not in os.environ:
+        if MULTIPROCESS_VARIABLE not in os.environ:
             return generate_latest(self._registry)
         pooled = CollectorRegistry()
         MultiProcessCollector(pooled)
@@ -60,13 +62,13 @@ def timed(app: ASGIApp, metrics: Metrics) -> ASGIApp:
     async def timed_app(scope: Scope, receive: Receive, send: Send) -> None:
         start, status = time.perf_counter(), 500
 
-        async def noting_status(message: Message) -> None:
+        async def send_and_record_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            await app(scope, receive, noting_status)
+            await app(scope, receive, send_and_record_status)
         finally:
             if scope["type"] == "http":
                 route = getattr(scope.get("route"), "path", "other")

@@ -1,4 +1,4 @@
-"""The model in a folder, followed as it is retrained."""
+"""Reloading the served model when its folder changes."""
 
 import asyncio
 import ctypes
@@ -14,7 +14,7 @@ from inscope.model.classifier import Classifier
 from inscope.model.folder import MANIFEST
 from inscope.server.settings import logger
 
-SECONDS_BETWEEN_LOOKS = 1.0
+POLL_SECONDS = 1.0
 
 Outcome = Literal["loaded", "refused"]
 
@@ -25,7 +25,7 @@ class Loaded(NamedTuple):
 
 
 class WatchedModel:
-    """`current` changes in one assignment, and only to a model that has loaded and answered a text."""
+    """Polls a model folder. `current` switches atomically, once a new model has answered a trial text."""
 
     def __init__(self, folder: Path, report: Callable[[Outcome], None]) -> None:
         self.folder = folder
@@ -37,24 +37,24 @@ class WatchedModel:
     async def watch(self) -> None:
         with ThreadPoolExecutor(1, "reload") as thread:
             while True:
-                await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+                await asyncio.sleep(POLL_SECONDS)
                 before = self.current.id
                 await asyncio.wrap_future(thread.submit(self.refresh))
                 if self.current.id != before:
-                    await asyncio.sleep(SECONDS_BETWEEN_LOOKS)  # for batches on the old model to finish
+                    await asyncio.sleep(POLL_SECONDS)  # lets batches on the old model finish
                     await asyncio.wrap_future(thread.submit(_return_freed_memory))
 
     def refresh(self) -> None:
-        if _identify(self.folder) == self.current.id:
+        if _model_id(self.folder) == self.current.id:
             self.error = self._refused = None
             return
-        # A copy may bring the manifest before its files, so any change to a refused folder earns a new try.
-        state = _files(self.folder)
+        # A copy may write the manifest before the files, so a refused folder is retried when it changes.
+        state = _file_stats(self.folder)
         if state == self._refused:
             return
         try:
             self.current = _load(self.folder)
-        except Exception as error:  # whatever is wrong with the new model, the old one goes on
+        except Exception as error:  # on any failure, keep serving the old model
             self.error, self._refused = str(error), state
             logger.warning("Still serving model %s. %s", self.current.id, error)
             self._report("refused")
@@ -65,21 +65,21 @@ class WatchedModel:
 
 
 def _load(folder: Path) -> Loaded:
-    # The id comes first: if a save lands in between, the next look sees a new id and loads again.
-    loaded = Loaded(_identify(folder), load(folder, threads=1))  # the Batcher spreads work over the cores
+    # Read the id before loading: if a save lands in between, the next poll sees a new id and reloads.
+    loaded = Loaded(_model_id(folder), load(folder, threads=1))  # the Batcher spreads work over the cores
     loaded.classifier.predict("hello")
     return loaded
 
 
-def _identify(folder: Path) -> str:
-    """The manifest names every file by its checksum, so its own checksum stands for the whole model."""
+def _model_id(folder: Path) -> str:
+    """The model's id: the checksum of its manifest, which lists the checksum of every other file."""
     try:
         return digest((folder / MANIFEST).read_bytes())
     except OSError:
         return ""
 
 
-def _files(folder: Path) -> dict[str, tuple[int, int]]:
+def _file_stats(folder: Path) -> dict[str, tuple[int, int]]:
     try:
         return {path.name: (path.stat().st_size, path.stat().st_ctime_ns) for path in folder.iterdir()}
     except OSError:
@@ -87,6 +87,6 @@ def _files(folder: Path) -> dict[str, tuple[int, int]]:
 
 
 def _return_freed_memory() -> None:
-    """glibc would keep the old model's pages, and the process would stay at nearly twice its size."""
+    """Return freed pages to the OS. Otherwise glibc keeps the old model's, nearly doubling memory use."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,4 +1,4 @@
-"""inscope's own API."""
+"""The routes of inscope's own API. Rasa's are in `rasa/`."""
 
 import asyncio
 from typing import Any
@@ -9,15 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from inscope.model.prediction import Prediction
 from inscope.server.access import Guard
-from inscope.server.bodies import REFUSALS, as_json, read_object, refusals, takes, validated
+from inscope.server.bodies import ERRORS, as_json, error_responses, read_object, request_body, validated
 from inscope.server.service import Service
-from inscope.server.settings import MOST_TEXTS, MOST_TOP
+from inscope.server.settings import MAX_TEXTS, MAX_TOP
 
 
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    top: int = Field(default=3, ge=1, le=MOST_TOP, description="How many candidates and nearest examples.")
+    top: int = Field(default=3, ge=1, le=MAX_TOP, description="How many candidates and nearest examples.")
 
 
 class OneText(Question):
@@ -25,17 +25,17 @@ class OneText(Question):
 
 
 class ManyTexts(Question):
-    texts: list[str] = Field(max_length=MOST_TEXTS, fail_fast=True)
+    texts: list[str] = Field(max_length=MAX_TEXTS, fail_fast=True)
 
 
 def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
-    questions = {"oneOf": [OneText.model_json_schema(), ManyTexts.model_json_schema()]}
+    body_schema = {"oneOf": [OneText.model_json_schema(), ManyTexts.model_json_schema()]}
 
     @app.post(
         "/predict",
         response_model=Prediction | list[Prediction],
-        responses=refusals(*REFUSALS),
-        openapi_extra=takes(questions) | guard.openapi,
+        responses=error_responses(*ERRORS),
+        openapi_extra=request_body(body_schema) | guard.openapi,
     )
     async def predict(request: Request) -> Response:
         """Name each message's intent, or reject it. `text` gives one prediction, `texts` a list."""
@@ -56,7 +56,9 @@ def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
         """Answers once a model is loaded. Needs no token."""
         return {"status": "ok"}
 
-    @app.get("/model", response_model=dict[str, Any], responses=refusals(401), openapi_extra=guard.openapi)
+    @app.get(
+        "/model", response_model=dict[str, Any], responses=error_responses(401), openapi_extra=guard.openapi
+    )
     async def model(request: Request) -> Response:
         """The model being served: what it knows, and how its threshold was set."""
         guard.check(request)
@@ -67,7 +69,7 @@ def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
     @app.get(
         "/metrics",
         response_class=Response,
-        responses={200: {"content": {"text/plain": {}}}, **refusals(401)},
+        responses={200: {"content": {"text/plain": {}}}, **error_responses(401)},
         openapi_extra=guard.openapi,
     )
     def metrics(request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""The application on uvicorn, in one process or several."""
+"""Running the application on uvicorn, in one process or several."""
 
 import ipaddress
 import os
@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_limits
 from inscope.errors import InscopeError, warn
 from inscope.server.access import TOKEN_VARIABLE, configured_token
 from inscope.server.app import create_app
-from inscope.server.monitoring import SHARED_FOLDER
+from inscope.server.monitoring import MULTIPROCESS_VARIABLE
 from inscope.server.settings import Settings
 
 SETTINGS_VARIABLE = "_INSCOPE_WORKER_SETTINGS"
-SECONDS_TO_FINISH = 25  # within the 30 that Kubernetes allows after SIGTERM
-# Longer than clients and load balancers keep a connection, so that it never closes under their next request.
-SECONDS_KEPT_ALIVE = 75
+SHUTDOWN_SECONDS = 25  # within the 30 that Kubernetes allows after SIGTERM
+# Longer than clients and load balancers keep an idle connection, so that it never closes as they reuse it.
+KEEP_ALIVE_SECONDS = 75
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
@@ -36,30 +36,30 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         host=address,
         port=port,
         workers=workers,
-        access_log=False,  # it would show `?token=`
-        ws="none",  # so would the line logged for a refused WebSocket
-        timeout_keep_alive=SECONDS_KEPT_ALIVE,
-        timeout_graceful_shutdown=SECONDS_TO_FINISH,
+        access_log=False,  # the access log would show `?token=`
+        ws="none",  # the log line for a refused WebSocket would show `?token=`
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=30,  # the default would kill workers that start slowly on a busy machine
     )
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has finished
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn re-raises SIGTERM after shutdown
     os.environ[SETTINGS_VARIABLE] = settings.model_dump_json()
     if workers == 1:
         run(worker_app())
         return
     worker_app()  # a bad model or log fails here, once and with a plain message, not in every worker
     with tempfile.TemporaryDirectory(prefix="inscope-metrics-") as folder:
-        os.environ[SHARED_FOLDER] = folder
+        os.environ[MULTIPROCESS_VARIABLE] = folder
         run(f"{__name__}:{worker_app.__name__}", factory=True)
 
 
 def worker_app() -> FastAPI:
-    threadpool_limits(1)  # BLAS's own threads would spin on the cores that the encoder needs
+    threadpool_limits(1)  # BLAS threads would busy-wait on the cores that the encoder needs
     return create_app(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE]), configured_token())
 
 
 def _check_address(host: str, port: int) -> str:
-    """The host's IP address, once it has proved possible to listen there."""
+    """Check that the host and port can be bound, and return the host's IP address."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         with socket.create_server((host, port), family=family) as trial:

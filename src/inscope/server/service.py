@@ -1,4 +1,4 @@
-"""What stands behind the routes of one worker."""
+"""The state that one worker's routes share: the model, the batcher, the metrics and the log."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -28,7 +28,7 @@ class Service:
                 task.cancel()
 
     def _answer(self, texts: list[str], top: int) -> list[Prediction]:
-        """Runs on the Batcher's threads, so neither the model nor the disk holds up the event loop."""
+        """Predict, count and log one batch. It runs on a Batcher thread, so it never blocks the event loop."""
         model = self.model.current
         predictions = model.classifier.predict_many(texts, top=top)
         self.metrics.count_decisions(predictions)

@@ -1,20 +1,20 @@
-"""What a server is started with, and the limits that it states."""
+"""The server's settings and request limits."""
 
 import logging
 from pathlib import Path
 
 from pydantic import BaseModel
 
-MOST_BODY_BYTES = 1024 * 1024
-MOST_TEXTS = 1000  # in one request
-MOST_TOP = 20
-MOST_WAITING = 4000  # texts, in each worker
+MAX_BODY_BYTES = 1024 * 1024
+MAX_TEXTS = 1000  # in one request
+MAX_TOP = 20
+MAX_WAITING = 4000  # texts, in each worker
 
-logger = logging.getLogger("uvicorn.error")  # uvicorn's own channel, which it sets up in every worker
+logger = logging.getLogger("uvicorn.error")  # uvicorn configures this logger in every worker
 
 
 class Settings(BaseModel):
-    """All that a worker process needs, but for the token, which stays in the environment."""
+    """A worker process's settings. The token is not among them: it stays in the environment."""
 
     model: Path
     threads: int = 1

@@ -14,7 +14,7 @@ def add_page(app: FastAPI) -> None:
     )
     html = markup.replace("<style></style>", f"<style>{style}</style>")
     html = html.replace("<script></script>", f"<script>{script}</script>")
-    # The browser runs this style and this script only, and talks to this server only.
+    # The policy allows only this style, this script, and requests to this server.
     policy = (
         f"default-src 'none'; style-src '{checksum(style)}'; script-src '{checksum(script)}'; "
         "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

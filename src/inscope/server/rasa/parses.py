@@ -9,8 +9,8 @@ from inscope.server.rasa.payloads import Payload
 
 FALLBACK = "nlu_fallback"
 RANKING_LENGTH = 10
-# Every stranger is nearest to something. Below this cosine it does not count as matching that example.
-LEAST_SIMILARITY = 0.5
+# Every message has a nearest example. Below this cosine, it does not count as matching that example.
+MIN_SIMILARITY = 0.5
 
 
 class Intent(TypedDict):
@@ -29,7 +29,7 @@ class Parse(TypedDict):
 def from_prediction(prediction: Prediction, threshold: float) -> Parse:
     ranking = [Intent(name=each.intent, confidence=each.confidence) for each in prediction.candidates]
     if not prediction.in_scope:
-        ranking.insert(0, _rejection(prediction, threshold))  # "did you mean" reads the entry after it
+        ranking.insert(0, _rejection(prediction, threshold))  # Rasa's "did you mean" uses the next entry
     return _parse(prediction.text, ranking, [])
 
 
@@ -43,13 +43,13 @@ def _rejection(prediction: Prediction, threshold: float) -> Intent:
     """The bot's own out-of-scope label where the text matches its examples, else Rasa's fallback."""
     if prediction.reason == "out_of_scope_example":
         example = prediction.nearest[0]
-        if example.similarity >= LEAST_SIMILARITY:
+        if example.similarity >= MIN_SIMILARITY:
             return Intent(name=example.intent, confidence=example.similarity)
-    return Intent(name=FALLBACK, confidence=min(max(threshold, 0.0), 1.0))  # Rasa gives its threshold too
+    return Intent(name=FALLBACK, confidence=min(max(threshold, 0.0), 1.0))  # as in Rasa: the threshold
 
 
 def _parse(text: str, ranking: list[Intent], entities: list[dict[str, Any]]) -> Parse:
-    """Rasa's rules know `faq/returns` as `faq`, and find the full name in the response selector."""
+    """Build the parse data. As in Rasa, `faq/returns` ranks as `faq` and goes in the response selector."""
     intents: dict[str, Intent] = {}
     selectors: dict[str, Any] = {}
     for entry in ranking:

@@ -1,4 +1,4 @@
-"""What buttons send: `/intent`, `/intent@0.8`, `/intent{"slot": "value"}`.
+"""Parsing button payloads: `/intent`, `/intent@0.8`, `/intent{"slot": "value"}`.
 
 A Rasa server that delegates its NLU does not read these itself.
 """
@@ -22,7 +22,10 @@ class Payload(NamedTuple):
 
 
 def read_payload(text: str, intents: Container[str]) -> Payload | None:
-    """None for ordinary text. Any one-word name will do: intents that only buttons send have no examples."""
+    """Parse a button payload, or return None for ordinary text.
+
+    Any one-word name is accepted, because intents that only buttons send have no training examples.
+    """
     match = PAYLOAD.match(text.strip()) if len(text) <= MAX_CHARACTERS else None
     if not match:
         return None
@@ -46,10 +49,10 @@ def _confidence(number: str) -> float:
 
 
 def _slots(source: str) -> dict[str, Any]:
-    """As in Rasa, slots that cannot be read are dropped and the intent stands."""
+    """Parse a payload's slots. As in Rasa, invalid ones are dropped and the intent is kept."""
     try:
         slots = from_json(source.encode())  # bounds the nesting, unlike json.loads
-        json.dumps(slots, allow_nan=False)  # they must go out again, which NaN and 1e999 cannot
+        json.dumps(slots, allow_nan=False)  # rejects NaN and 1e999, which a JSON response cannot hold
     except ValueError:
         return {}
     return slots

@@ -6,17 +6,17 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
 from inscope.server.access import Guard
-from inscope.server.bodies import REFUSALS, as_json, read_object, refusals, takes, validated
+from inscope.server.bodies import ERRORS, as_json, error_responses, read_object, request_body, validated
 from inscope.server.rasa.parses import RANKING_LENGTH, Parse, from_payload, from_prediction
 from inscope.server.rasa.payloads import read_payload
 from inscope.server.service import Service
 
-RASA_VERSION = "3.6.21"  # whose protocol this is
+RASA_VERSION = "3.6.21"  # the release whose protocol these routes implement
 
 
 class Message(BaseModel):
     text: str = Field(examples=["where is my order"])
-    token: str | int | None = None  # YAML makes a number of a token of digits
+    token: str | int | None = None  # YAML reads an all-digit token as a number
 
 
 def add_rasa_routes(app: FastAPI, service: Service, guard: Guard) -> None:
@@ -24,8 +24,8 @@ def add_rasa_routes(app: FastAPI, service: Service, guard: Guard) -> None:
         "/model/parse",
         tags=["Rasa"],
         response_model=Parse,
-        responses=refusals(*REFUSALS),
-        openapi_extra=takes(Message.model_json_schema()) | guard.openapi,
+        responses=error_responses(*ERRORS),
+        openapi_extra=request_body(Message.model_json_schema()) | guard.openapi,
     )
     async def parse(request: Request) -> Response:
         """Parse a message or a button's payload. The token may also be in the body."""
@@ -41,7 +41,7 @@ def add_rasa_routes(app: FastAPI, service: Service, guard: Guard) -> None:
         "/status",
         tags=["Rasa"],
         response_model=dict[str, Any],
-        responses=refusals(401),
+        responses=error_responses(401),
         openapi_extra=guard.openapi,
     )
     async def status(request: Request) -> Response:
