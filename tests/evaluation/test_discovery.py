@@ -55,12 +55,12 @@ def test_messages_cannot_steer_the_terminal(saved, cli, tmp_path):
 
 
 def test_rows_beyond_the_sample_join_their_topic_and_strays_stay_out(monkeypatch):
-    monkeypatch.setattr(clustering, "MOST_COMPARED", 60)
-    monkeypatch.setattr(clustering, "ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(clustering, "MAX_SAMPLE", 60)
+    monkeypatch.setattr(clustering, "BLOCK_ROWS", 100)
     rng = np.random.default_rng(0)
     topics = np.repeat(rng.normal(size=(3, 256)), 100, axis=0) + 0.3 * rng.normal(size=(300, 256))
     strays, bank = rng.normal(size=(5, 256)), rng.normal(size=(2000, 256))
-    groups = clustering.groups_in(unit(np.concatenate([topics, strays])), unit(bank))
+    groups = clustering.cluster_embeddings(unit(np.concatenate([topics, strays])), unit(bank))
     assert sorted(sorted(group) for group in groups if len(group) > 5) == [
         list(range(n, n + 100)) for n in (0, 100, 200)
     ]

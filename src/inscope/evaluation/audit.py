@@ -1,4 +1,4 @@
-"""What training data alone can tell: how a model would do, and which labels deserve a second look."""
+"""Auditing training data: cross-validated estimates of quality, and labels that may be wrong."""
 
 from collections import Counter
 from dataclasses import asdict, dataclass
@@ -14,13 +14,13 @@ from inscope.model.decision import reported
 from inscope.scoring.calibration import accepts, threshold_for
 from inscope.scoring.features import OUTSIDE
 
-LEAST_DOUBT = 0.4
-LEAST_OVERLAP, FEWEST_CONFUSED = 0.05, 3
+MIN_DOUBT = 0.4
+MIN_OVERLAP_SHARE, MIN_CONFUSED = 0.05, 3
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """An example that sits among another intent's."""
+    """An example that may be mislabelled, because it is closer to another intent's examples."""
 
     text: str
     intent: str
@@ -34,12 +34,12 @@ class Suspect:
 class Overlap:
     intents: tuple[str, str]
     confused: int  # examples of either that were taken for the other
-    examples: int  # of both
+    examples: int  # in the two intents together
 
 
 @dataclass(frozen=True)
 class Audit:
-    """Estimates for messages that resemble the examples. Fractions, or None where the data cannot tell."""
+    """Estimates for messages that resemble the examples. Rates are fractions, or None if not measurable."""
 
     accuracy: float
     auroc: float | None
@@ -54,17 +54,18 @@ class Audit:
 
 def audit_of(dataset: Dataset, folds: Folds, false_reject: float, progress: Progress) -> Audit:
     trial = folds.new_messages(progress)
-    genuine, strangers = folds.hidden_intents(progress)
-    auroc = lost = stopped = None
-    if len(scorable := genuine[np.isfinite(genuine)]):
+    in_scope, out_of_scope = folds.hidden_intents(progress)
+    auroc = false_reject_rate = oos_recall = None
+    if len(scorable := in_scope[np.isfinite(in_scope)]):
         threshold = threshold_for(scorable, false_reject)
-        lost, stopped = share(~accepts(genuine, threshold)), share(~accepts(strangers, threshold))
-        auroc = detection(reported(genuine, threshold), reported(strangers, threshold)).auroc
+        false_reject_rate = share(~accepts(in_scope, threshold))
+        oos_recall = share(~accepts(out_of_scope, threshold))
+        auroc = detection(reported(in_scope, threshold), reported(out_of_scope, threshold)).auroc
     return Audit(
         accuracy=float(np.mean(trial.answers == folds.labels[trial.rows])),
         auroc=auroc,
-        false_reject=lost,
-        oos_recall=stopped,
+        false_reject=false_reject_rate,
+        oos_recall=oos_recall,
         mislabelled=_suspects(dataset, folds, trial),
         overlaps=_overlaps(folds, trial),
     )
@@ -73,15 +74,15 @@ def audit_of(dataset: Dataset, folds: Folds, false_reject: float, progress: Prog
 def _suspects(dataset: Dataset, folds: Folds, trial: Trial) -> list[Suspect]:
     best = trial.support.max(axis=1)
     own = trial.support[np.arange(len(best)), folds.labels[trial.rows]]
-    # Encoders differ in how far apart they put things, so a lead is measured against the usual one.
+    # Encoders differ in the scale of their similarities, so a lead is divided by the median lead.
     unrelated = np.sort(trial.support)[:, (len(folds.intents) - 1) // 2]
     doubts = (best - own) / max(float(np.median(best - unrelated)), 1e-6)
-    places = {Example(row.text, row.intent, row.out_of_scope): row for row in reversed(dataset.examples)}
+    source_rows = {Example(row.text, row.intent, row.out_of_scope): row for row in reversed(dataset.examples)}
     suspects = []
-    for place in np.argsort(-doubts, kind="stable")[: np.sum(doubts > LEAST_DOUBT)]:
-        text, intent, _, file, line = places[folds.examples[trial.rows[place]]]
-        suggested = folds.intents[trial.support[place].argmax()]
-        suspects.append(Suspect(text, intent, suggested, float(doubts[place]), file, line))
+    for position in np.argsort(-doubts, kind="stable")[: np.sum(doubts > MIN_DOUBT)]:
+        text, intent, _, file, line = source_rows[folds.examples[trial.rows[position]]]
+        suggested = folds.intents[trial.support[position].argmax()]
+        suspects.append(Suspect(text, intent, suggested, float(doubts[position]), file, line))
     return suspects
 
 
@@ -94,6 +95,6 @@ def _overlaps(folds: Folds, trial: Trial) -> list[Overlap]:
     overlaps = [
         Overlap((folds.intents[a], folds.intents[b]), confused, sizes[a] + sizes[b])
         for (a, b), confused in Counter(map(tuple, pairs.tolist())).items()
-        if confused >= max(FEWEST_CONFUSED, LEAST_OVERLAP * (sizes[a] + sizes[b]))
+        if confused >= max(MIN_CONFUSED, MIN_OVERLAP_SHARE * (sizes[a] + sizes[b]))
     ]
     return sorted(overlaps, key=lambda overlap: (-overlap.confused / overlap.examples, overlap.intents))

@@ -1,4 +1,4 @@
-"""What customers ask about that a model rejects."""
+"""Discovering new intents by clustering the messages that a model rejects."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 
 from inscope._utils import Progress, reported_blocks
 from inscope.data import Dataset, Example, text_key
-from inscope.evaluation.clustering import groups_in
+from inscope.evaluation.clustering import cluster_embeddings
 from inscope.evaluation.naming import names_for
 from inscope.model.decision import decide, score_messages
 from inscope.model.encoder import BLOCK_SIZE
@@ -51,7 +51,9 @@ def discovery_of(state: ModelState, messages: Iterable[str], min_size: int, prog
         for row, text in enumerate(rejected):
             spellings[text_key(text)].append(row)
         distinct = list(spellings.values())
-        for group in groups_in(embeddings[[rows[0] for rows in distinct]], unit(state.index.bank.vectors)):
+        for group in cluster_embeddings(
+            embeddings[[rows[0] for rows in distinct]], unit(state.index.bank.vectors)
+        ):
             rows = [row for place in group for row in distinct[place]]
             members = [rejected[row] for row in rows for _ in range(copies[rejected[row]])]
             if len(members) >= min_size:

@@ -32,7 +32,7 @@ class Limit(NamedTuple):
         return cls(kind, figure, value)
 
     def shortfall(self, evaluation: Evaluation) -> str | None:
-        """How the evaluation misses this limit, if it does. What cannot be measured does not pass."""
+        """Describe how the evaluation misses this limit, or return None. An unmeasurable figure misses it."""
         actual = getattr(evaluation, self.figure)
         if actual is None:
             return f"{self.figure} cannot be measured on this data"

@@ -10,7 +10,7 @@ from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 @dataclass(frozen=True)
 class Detection:
-    """Fractions. All are None unless there are scores of both kinds."""
+    """Threshold-free metrics, as fractions. All are None without both in-scope and out-of-scope scores."""
 
     auroc: float | None = None
     fpr95: float | None = None
@@ -22,7 +22,7 @@ class Detection:
 
 @dataclass(frozen=True)
 class Decisions:
-    """Fractions at a threshold, or None where the rows cannot tell."""
+    """Metrics at a threshold, as fractions. One is None where the rows cannot measure it."""
 
     false_reject: float | None
     oos_recall: float | None
@@ -52,12 +52,12 @@ def detection(inside: Floats, outside: Floats) -> Detection:
 
 
 def decisions(truth: Ints, answers: Ints) -> Decisions:
-    """Metrics over the intents and OUTSIDE together."""
+    """Metrics of the final answers, with OUTSIDE counted as one more class."""
     from sklearn.metrics import f1_score, matthews_corrcoef
 
     inside, rejected = truth != OUTSIDE, answers == OUTSIDE
     varied = len(set(truth)) > 1 and len(set(answers)) > 1
-    with warnings.catch_warnings(action="ignore"):  # scikit-learn takes many small classes for a mistake
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn warns when there are many small classes
         return Decisions(
             false_reject=share(rejected[inside]),
             oos_recall=share(rejected[~inside]),

@@ -1,4 +1,4 @@
-"""Names for clusters of messages, fit to serve as labels."""
+"""Naming clusters of messages, so that the names can serve as intent labels."""
 
 import math
 import unicodedata
@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from inscope.data import text_key
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL
 
-WORDS_IN_A_NAME, LONGEST_WORD = 3, 20
+MAX_NAME_WORDS, MAX_WORD_LENGTH = 3, 20
 
 
 def names_for(clusters: Sequence[Collection[str]], taken: Collection[str]) -> list[str]:
@@ -17,12 +17,15 @@ def names_for(clusters: Sequence[Collection[str]], taken: Collection[str]) -> li
     No name is in `taken` or means out of scope, or adding the cluster would silently join it to that label.
     """
     counts = [Counter(word for text in texts for word in _words(text)) for texts in clusters]
-    spread = Counter(word for count in counts for word in count)
+    cluster_frequency = Counter(word for count in counts for word in count)
     names: dict[str, None] = {}
     for count in counts:
         shared = {word: uses for word, uses in count.items() if uses > 1} or count
-        weights = {word: uses * math.log(1 + len(clusters) / spread[word]) for word, uses in shared.items()}
-        ranked = sorted(weights, key=lambda word: (-weights[word], word))[:WORDS_IN_A_NAME]
+        weights = {
+            word: uses * math.log(1 + len(clusters) / cluster_frequency[word])
+            for word, uses in shared.items()
+        }
+        ranked = sorted(weights, key=lambda word: (-weights[word], word))[:MAX_NAME_WORDS]
         name = stem = "_".join(ranked) or "cluster"
         number = 1
         while name in names or name in taken or OUT_OF_SCOPE_LABEL.fullmatch(name):
@@ -33,10 +36,10 @@ def names_for(clusters: Sequence[Collection[str]], taken: Collection[str]) -> li
 
 
 def _words(text: str) -> set[str]:
-    """Its words, less numbers and English function words unless there is nothing else."""
+    """The text's words, without numbers. English stop words are dropped unless nothing else is left."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     # Marks count as letters: \w would cut Devanagari or Thai words apart at every vowel sign.
     spaced = "".join(c if unicodedata.category(c)[0] in "LM" else " " for c in text_key(text))
-    words = {word[:LONGEST_WORD] for word in spaced.split()}
+    words = {word[:MAX_WORD_LENGTH] for word in spaced.split()}
     return {word for word in words - ENGLISH_STOP_WORDS if len(word) > 1} or words

@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
     @property
     def cause(self) -> Neighbour | None:
-        """The nearest example of the intent that was answered, or else the nearest of all."""
+        """The nearest example of the predicted intent, or else the nearest example of any."""
         nearest = self.prediction.nearest
         return next((n for n in nearest if n.intent == self.prediction.intent), next(iter(nearest), None))
 
@@ -42,7 +42,7 @@ class IntentRow(NamedTuple):
     right: Rate
     lost: int
     wrong_intent: int
-    taken: int  # messages of other intents, or of none, that got this one
+    taken: int  # other intents' and out-of-scope messages that were given this intent
 
 
 class Confusion(NamedTuple):
@@ -54,16 +54,16 @@ class Confusion(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    right: Rate  # of all messages
-    lost: Rate  # of genuine ones
-    wrong_intent: Rate  # of genuine ones
-    let_in: Rate  # of out-of-scope ones
+    right: Rate  # a share of all messages
+    lost: Rate  # in-scope messages that were rejected
+    wrong_intent: Rate  # in-scope messages that got another intent
+    let_in: Rate  # out-of-scope messages that were accepted
     trained_on: int  # test rows that are among the model's examples
     tradeoff: Tradeoff
     intents: list[IntentRow]  # most mistakes first
     confusions: list[Confusion]  # between intents, most frequent first
-    false_accepts_by_intent: list[Confusion]  # of out-of-scope messages with an intent, likewise
-    mistakes: list[Outcome]  # the surest first
+    false_accepts_by_intent: list[Confusion]  # most frequent first
+    mistakes: list[Outcome]  # highest score first
 
 
 def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Classifier) -> Diagnosis:
@@ -73,18 +73,18 @@ def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Cla
         for label, prediction in zip(true_labels(dataset, intents).tolist(), predictions, strict=True)
     ]
     verdicts = np.array([outcome.verdict for outcome in outcomes])
-    genuine = np.array([outcome.expected is not None for outcome in outcomes])
+    in_scope = np.array([outcome.expected is not None for outcome in outcomes])
     new = np.array([text_key(text) not in seen for text in dataset.texts])
     scores = np.array([p.score if p.candidates else -np.inf for p in predictions])
-    usable = genuine & new & np.array([bool(p.candidates) or p.reason == "no_label" for p in predictions])
+    usable = in_scope & new & np.array([bool(p.candidates) or p.reason == "no_label" for p in predictions])
     mistakes = sorted((o for o in outcomes if o.verdict != "right"), key=lambda o: -o.prediction.score)
     return Diagnosis(
         right=Rate.of(verdicts == "right"),
-        lost=Rate.of(verdicts[genuine] == "lost"),
-        wrong_intent=Rate.of(verdicts[genuine] == "wrong_intent"),
-        let_in=Rate.of(verdicts[~genuine] == "let_in"),
+        lost=Rate.of(verdicts[in_scope] == "lost"),
+        wrong_intent=Rate.of(verdicts[in_scope] == "wrong_intent"),
+        let_in=Rate.of(verdicts[~in_scope] == "let_in"),
         trained_on=int(np.sum(~new)),
-        tradeoff=tradeoff_of(scores[genuine], scores[~genuine], scores[usable], model.threshold),
+        tradeoff=tradeoff_of(scores[in_scope], scores[~in_scope], scores[usable], model.threshold),
         intents=_by_intent(outcomes, model.intents),
         confusions=_confusions(mistakes, "wrong_intent"),
         false_accepts_by_intent=_confusions(mistakes, "let_in"),

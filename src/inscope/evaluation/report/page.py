@@ -16,7 +16,7 @@ from inscope.evaluation.report.policy import checksum
 def render(
     evaluation: Evaluation, diagnosis: Diagnosis, model: str, data: str, command: Callable[[float], str]
 ) -> str:
-    """`model` and `data` are names to show; `command` gives the one that calibrates to a budget."""
+    """Render the page. `model` and `data` are display names; `command` gives a budget's calibrate command."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,

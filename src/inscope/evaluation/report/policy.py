@@ -1,4 +1,4 @@
-"""What a Content-Security-Policy needs, to let a page run one script or style and no other."""
+"""The hash by which a Content-Security-Policy allows one inline script or style."""
 
 import base64
 import hashlib

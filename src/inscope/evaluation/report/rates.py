@@ -1,4 +1,4 @@
-"""A share that keeps its counts, and so knows how far it can be trusted."""
+"""A proportion with its counts and its confidence interval."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-Z = 1.96  # 95%
+Z = 1.96  # the normal quantile for a 95% interval
 
 
 class Rate(NamedTuple):
@@ -23,9 +23,11 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, which stays sensible for few rows and at 0% and 100%."""
+        """The Wilson score interval, which stays valid for few rows and at 0% and 100%."""
         if not self.total:
             return 0, 1
         centre = self.hits + Z**2 / 2
-        reach = Z * math.sqrt(self.hits * (self.total - self.hits) / self.total + Z**2 / 4)
-        return max(0, centre - reach) / (self.total + Z**2), min(1, (centre + reach) / (self.total + Z**2))
+        half_width = Z * math.sqrt(self.hits * (self.total - self.hits) / self.total + Z**2 / 4)
+        return max(0, centre - half_width) / (self.total + Z**2), min(
+            1, (centre + half_width) / (self.total + Z**2)
+        )

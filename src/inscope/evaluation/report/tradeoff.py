@@ -14,41 +14,41 @@ BINS = 40
 
 
 class Stop(NamedTuple):
-    """A threshold that the model can be given."""
+    """One position of the report's slider: a threshold, and its error rates."""
 
     false_reject: float | None  # the budget that gives it; None for the model's own
     threshold: float
-    place: float  # along the histograms, from 0 to 1
+    place: float  # its position along the histograms, from 0 to 1
     lost: Rate
     let_in: Rate
 
 
 class Bin(NamedTuple):
     rows: int
-    height: float  # against the fullest bin of its histogram
+    height: float  # relative to the fullest bin of its histogram
 
 
 @dataclass(frozen=True)
 class Tradeoff:
     stops: list[Stop]  # by threshold
     ticks: list[float]  # evenly spaced scores, from one end of the histograms to the other
-    genuine: list[Bin]
+    in_scope: list[Bin]
     outside: list[Bin]
 
 
-def tradeoff_of(genuine: Floats, outside: Floats, usable: Floats, threshold: float) -> Tradeoff:
-    """From the scores of both kinds of message, and of those genuine ones that `calibrate` would use.
+def tradeoff_of(in_scope: Floats, outside: Floats, usable: Floats, threshold: float) -> Tradeoff:
+    """Compute the slider's stops and the histograms from in-scope and out-of-scope scores.
 
-    A message that cannot be scored has −inf.
+    `usable` holds the in-scope scores that `calibrate` would use. An unscorable message has −inf.
     """
     budgets = [budget for budget in BUDGETS if len(usable) >= rows_needed(budget)]
     choices: dict[float, float | None] = {
         threshold_for(usable, budget): budget for budget in reversed(budgets)
     }
-    choices.pop(-np.inf, None)  # budgets that messages without a label already overspend
+    choices.pop(-np.inf, None)  # drops budgets that messages without a label already exceed
     choices[threshold] = None
 
-    scores = np.concatenate([genuine, outside, list(choices)])
+    scores = np.concatenate([in_scope, outside, list(choices)])
     low, high = float(scores[np.isfinite(scores)].min()), float(scores.max())
     high = high if high > low else low + 1
 
@@ -61,9 +61,9 @@ def tradeoff_of(genuine: Floats, outside: Floats, usable: Floats, threshold: flo
             choices[at],
             at,
             (at - low) / (high - low),
-            Rate.of(~accepts(genuine, at)),
+            Rate.of(~accepts(in_scope, at)),
             Rate.of(accepts(outside, at)),
         )
         for at in sorted(choices)
     ]
-    return Tradeoff(stops, np.linspace(low, high, 5).tolist(), histogram(genuine), histogram(outside))
+    return Tradeoff(stops, np.linspace(low, high, 5).tolist(), histogram(in_scope), histogram(outside))

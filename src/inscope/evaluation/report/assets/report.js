@@ -37,8 +37,8 @@ const mistakes = all("#mistakes li").map((item) => ({
 }));
 let limit;
 
-function showMistakes(most) {
-  limit = most;
+function showMistakes(count) {
+  limit = count;
   const words = one("#filters input").value.toLowerCase().split(/\s+/);
   const kind = one("#filters select").value;
   let found = 0;
