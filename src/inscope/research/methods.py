@@ -1,4 +1,4 @@
-"""All that `api.py` needs of the papers: their recipes, and training and opening a generative model."""
+"""The entry points that `api.py` uses: resolve a paper's recipe, and train or open a generative model."""
 
 from inscope.data import Dataset
 from inscope.research.generative import pipeline as generative

@@ -17,14 +17,17 @@ BLOCK_SIZE = 16
 def add_paraphrases(
     texts: Sequence[str], path: Path, there: str, back: str, seed: int, progress: Progress
 ) -> int:
-    """Append a paraphrase of each text that the file lacks, and count them. A stopped run loses one batch."""
-    earlier = path.read_bytes() if path.exists() else b""
-    known = read_paraphrases(path) if earlier else {}
+    """Append a paraphrase of each text that the file lacks, and return how many were added.
+
+    Each batch is written at once, so an interrupted run loses at most one.
+    """
+    existing = path.read_bytes() if path.exists() else b""
+    known = read_paraphrases(path) if existing else {}
     wanted = {text_key(text): text for text in texts if text_key(text) not in known}
-    missing = sorted(wanted.values(), key=lambda text: (len(text), text))  # like lengths pad least
+    missing = sorted(wanted.values(), key=lambda text: (len(text), text))  # sorted to minimise padding
     if not missing:
         return 0
-    if earlier and not earlier.startswith(HEADER.encode()):
+    if existing and not existing.startswith(HEADER.encode()):
         raise InscopeError(
             f"{path} was not written by this command, so it cannot be added to. Choose a new file."
         )
@@ -32,10 +35,10 @@ def add_paraphrases(
     from inscope.research.translation import BackTranslator
 
     translate = BackTranslator(there, back)
-    opening = "" if earlier.endswith(b"\n") else "\n" if earlier else HEADER
+    prefix = "" if existing.endswith(b"\n") else "\n" if existing else HEADER
     for batch in reported_blocks(missing, BLOCK_SIZE, "Translating", progress):
         rows = csv_rows(zip(batch, translate(batch, seed), strict=True))
         with path.open("a", encoding="utf-8", newline="") as file:
-            file.write(opening + rows)
-        opening = ""
+            file.write(prefix + rows)
+        prefix = ""
     return len(missing)

@@ -15,34 +15,39 @@ from inscope.training.torch.backbone import LOADING_ERRORS, quiet
 
 CANDIDATES = 5
 MAX_TOKENS = 128
-# Marian models translate one way, unasked. T5 must be told, and its prompts go through German.
+# Prompts by model type. Marian models need none; T5 needs one for each direction.
 PROMPTS = {"t5": ("translate English to German: ", "translate German to English: ")}
 
 
 class BackTranslator:
     def __init__(self, there: str, back: str) -> None:
         loaded = {name: _load(name) for name in {there, back}}
-        self._ways = (loaded[there], loaded[back])
+        self._directions = (loaded[there], loaded[back])
 
     def __call__(self, texts: Sequence[str], seed: int) -> list[str]:
         """For each text, one of its top 5 round trips that differs from it, or itself if none does."""
-        foreign = [best for [best] in self._translate(texts, way=0, count=1)]
+        foreign = [best for [best] in self._translate(texts, direction=0, count=1)]
         paraphrases = []
-        for text, candidates in zip(texts, self._translate(foreign, way=1, count=CANDIDATES), strict=True):
+        for text, candidates in zip(
+            texts, self._translate(foreign, direction=1, count=CANDIDATES), strict=True
+        ):
             new = [candidate for candidate in candidates if text_key(candidate) not in ("", text_key(text))]
             paraphrases.append(random.Random(f"{seed} {text}").choice(new or [text]))
         return paraphrases
 
     @torch.no_grad()
-    def _translate(self, texts: Sequence[str], way: int, count: int) -> list[list[str]]:
-        model, tokenizer = self._ways[way]
-        prompt = PROMPTS.get(model.config.model_type, ("", ""))[way]
+    def _translate(self, texts: Sequence[str], direction: int, count: int) -> list[list[str]]:
+        model, tokenizer = self._directions[direction]
+        prompt = PROMPTS.get(model.config.model_type, ("", ""))[direction]
         prompts = [prompt + text for text in texts]
         inputs = tokenizer(prompts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-        longest = min(MAX_TOKENS, 2 * inputs["input_ids"].shape[1])
+        max_new_tokens = min(MAX_TOKENS, 2 * inputs["input_ids"].shape[1])
         with quiet():
             generated = model.generate(
-                **inputs.to(model.device), num_beams=count, num_return_sequences=count, max_new_tokens=longest
+                **inputs.to(model.device),
+                num_beams=count,
+                num_return_sequences=count,
+                max_new_tokens=max_new_tokens,
             )
         outputs = tokenizer.batch_decode(generated, skip_special_tokens=True)
         return [outputs[start : start + count] for start in range(0, len(outputs), count)]

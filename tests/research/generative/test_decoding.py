@@ -10,7 +10,7 @@ from inscope import InscopeError
 from inscope.research.generative import search
 from inscope.research.generative.decoder import Decoder
 from inscope.research.generative.network import DecoderNetwork
-from inscope.research.generative.wording import Written, matched, spelled
+from inscope.research.generative.wording import Completion, match_labels, spell_labels
 from inscope.research.recipes import resolve
 from inscope.scoring.features import NO_LABEL
 
@@ -63,7 +63,7 @@ def test_training_sees_the_likelihood_of_the_label_alone(folder, likelihoods):
 
 
 def test_a_search_that_drops_nothing_gives_every_likelihood(folder, likelihoods, monkeypatch):
-    monkeypatch.setattr(search, "HOPELESS", np.inf)
+    monkeypatch.setattr(search, "PRUNING_MARGIN", np.inf)
     assert decoder_network(folder).decoder().encode(TEXTS).logits == pytest.approx(likelihoods, abs=1e-3)
 
 
@@ -84,7 +84,7 @@ def test_free_decoding_is_greedy_generation(folder, plain):
     }
     unended = model.generate(torch.tensor(prompts), **options).sequences[:, 2:].tolist()
     end = next(token for token in unended[0][::-1] if any(token not in other for other in unended))
-    outputs = search.free(search.Drafts(model, prompts), end, most_tokens=4)
+    outputs = search.free(search.DecodingState(model, prompts), end, max_tokens=4)
     for prompt, (tokens, probabilities) in zip(prompts, outputs, strict=True):
         expected = model.generate(torch.tensor([prompt]), eos_token_id=end, **options)
         assert tokens == [token for token in expected.sequences[0, 2:].tolist() if token != end]
@@ -101,14 +101,18 @@ def test_a_decoder_comes_back_from_its_files_and_cuts_long_messages(folder, like
 
 
 def test_labels_are_spelled_as_distinct_words():
-    assert spelled(list(LABELS)) == list(LABELS.values())
-    assert spelled(["a_b", "A B", "aB", "a b 2", "_"]) == ["a b", "a b 2", "a b 3", "a b 2 2", "_"]
+    assert spell_labels(list(LABELS)) == list(LABELS.values())
+    assert spell_labels(["a_b", "A B", "aB", "a b 2", "_"]) == ["a b", "a b 2", "a b 3", "a b 2 2", "_"]
 
 
 def test_the_longest_label_in_the_output_wins_with_the_mean_probability():
-    outputs = [Written("my Card  PIN please", [0.2, 0.6]), Written("cards", [0.9]), Written("car", [1])]
+    outputs = [
+        Completion("my Card  PIN please", [0.2, 0.6]),
+        Completion("cards", [0.9]),
+        Completion("car", [1]),
+    ]
     expected = [[NO_LABEL, 0.4, NO_LABEL], [0.9, NO_LABEL, NO_LABEL], [NO_LABEL] * 3]
-    assert matched(outputs, ["card", "card pin", "please"]) == pytest.approx(np.array(expected))
+    assert match_labels(outputs, ["card", "card pin", "please"]) == pytest.approx(np.array(expected))
 
 
 def test_what_cannot_write_the_labels_is_refused(encoder, tmp_path):

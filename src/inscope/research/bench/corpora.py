@@ -14,7 +14,7 @@ from inscope.research.bench.sources import content
 
 @dataclass(frozen=True)
 class Splits:
-    """`train` is all in scope. `valid` and `test` flag their out-of-scope rows, which keep their labels."""
+    """A benchmark's splits. `train` is all in scope; the others flag out-of-scope rows, keeping labels."""
 
     train: Dataset
     valid: Dataset

@@ -14,7 +14,7 @@ COLOURS = {"right": "tab:blue", "wrong": "tab:orange", "out of scope": "tab:gray
 
 
 def draw(results: Sequence[Result], path: Path) -> None:
-    """A column a result: AUROC by layer against the ensembles, above the histogram of scores."""
+    """Draw one column for each result: AUROC by layer, above a histogram of the scores."""
     figure = Figure(figsize=(5 * len(results), 7), layout="constrained")
     tops, bottoms = figure.subplots(2, len(results), squeeze=False)
     for result, top, bottom in zip(results, tops, bottoms, strict=True):

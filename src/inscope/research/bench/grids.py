@@ -44,7 +44,7 @@ class Grid(BaseModel):
             raise InscopeError(f"{path}, at {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
         except ValueError as error:
             raise InscopeError(f"{path} is not TOML in UTF-8: {error}.") from error
-        # A slip in the last row should not wait hours to show.
+        # Validate every name now, so that a mistake in the last row does not surface hours into the run.
         for scenario in grid.scenarios:
             look_up(SCENARIOS, scenario, "scenario")
         for scorer in grid.scorers:

@@ -1,4 +1,4 @@
-"""One scorer's scores on a test set → figures, a histogram and the worst errors."""
+"""Measuring one scorer on a test set: its metrics, a histogram and its worst errors."""
 
 import csv
 from dataclasses import asdict, dataclass
@@ -14,7 +14,7 @@ from inscope.research.bench.results import Histogram, Metrics
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 BINS = 30
-WORST = 25  # of each kind
+MAX_ERRORS = 25  # of each kind, in the file of worst errors
 
 
 @dataclass(frozen=True)
@@ -57,18 +57,18 @@ class Scored:
 
     def write_worst(self, test: Dataset, intents: list[str], path: Path) -> None:
         """The most confident mistakes of each kind, as CSV."""
-        rising = np.argsort(self.scores, kind="stable")
+        ascending = np.argsort(self.scores, kind="stable")
         outside = self.kinds["out of scope"]
         errors = {
-            "out of scope, scored highest": rising[outside[rising]][::-1],
-            "in scope, scored lowest": rising[~outside[rising]],
-            "wrong intent, scored highest": rising[self.kinds["wrong"][rising]][::-1],
+            "out of scope, scored highest": ascending[outside[ascending]][::-1],
+            "in scope, scored lowest": ascending[~outside[ascending]],
+            "wrong intent, scored highest": ascending[self.kinds["wrong"][ascending]][::-1],
         }
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
             writer.writerow(["error", "text", "label", "predicted", "score"])
             for error, rows in errors.items():
-                for row in rows[:WORST]:
+                for row in rows[:MAX_ERRORS]:
                     predicted = "" if self.best[row] == OUTSIDE else intents[self.best[row]]
                     cells = (test.examples[row].text, test.examples[row].intent, predicted)
                     writer.writerow([error, *map(escape_formula, cells), float(self.scores[row])])

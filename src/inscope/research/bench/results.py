@@ -23,7 +23,7 @@ class Run(BaseModel):
     known: float | None = None  # the share of a user's intents that is trained on
 
     def path(self, folder: Path) -> Path:
-        """Equal runs have one file, so grids share them."""
+        """The run's result file. Its name depends only on the run, so grids share results."""
         key = digest(json.dumps(self.model_dump(), sort_keys=True).encode(), 8)
         return folder / f"{Path(self.scenario).name}.{self.recipe}.seed{self.seed}.{key}.json"
 
@@ -40,11 +40,11 @@ class Result(BaseModel):
     versions: dict[str, str]
     hardware: str
     warnings: list[str]
-    accuracy: float | None  # under the recipe's own scorer, like the histogram
+    accuracy: float | None  # under the recipe's own scorer, as is the histogram
     scorers: dict[str, Metrics]
     auroc_by_layer: list[float | None]  # of each encoder layer's nearest-neighbour cosine
     histogram: Histogram
-    median_ms: float | None = None  # that the encoder takes over one text alone
+    median_ms: float | None = None  # the encoder's latency for a single text
 
     @staticmethod
     def read(path: Path) -> "Result":

@@ -30,7 +30,7 @@ def load(name: str, data_dir: Path | None = None, seed: int = 0) -> Splits:
 
 
 def split_own(dataset: Dataset, known: float, seed: int) -> Splits:
-    """Split a user's data, and hide a random share of its intents to play near out-of-scope messages."""
+    """Split a user's data, and hold out a random share of its intents as near out-of-scope messages."""
     examples = canonical(dataset)
     inside = [example for example in examples if not example.out_of_scope]
     rest, test = hold_out(inside, round(TEST_SHARE * len(inside)), seed)
@@ -38,10 +38,10 @@ def split_own(dataset: Dataset, known: float, seed: int) -> Splits:
         raise InscopeError("No intent has an example to spare for a test set. Add examples.")
     train, valid = hold_out(rest, round(VALID_SHARE * len(inside)), seed)
     splits = Splits(*(Dataset(tuple(rows)) for rows in (train, valid, test + examples[len(inside) :])))
-    return _knowing_a_share(splits, known, seed)
+    return _with_known_share(splits, known, seed)
 
 
-def _knowing(splits: Splits, known: Collection[str]) -> Splits:
+def _with_known_intents(splits: Splits, known: Collection[str]) -> Splits:
     def flagged(examples: Iterable[Example]) -> Dataset:
         return Dataset(
             tuple(e._replace(out_of_scope=e.out_of_scope or e.intent not in known) for e in examples)
@@ -51,32 +51,34 @@ def _knowing(splits: Splits, known: Collection[str]) -> Splits:
     return Splits(train, flagged(splits.valid), flagged(splits.test))
 
 
-def _knowing_a_share(splits: Splits, share: float, seed: int) -> Splits:
-    """TEXTOIR's draw of the known intents."""
+def _with_known_share(splits: Splits, share: float, seed: int) -> Splits:
+    """Choose a random share of the intents to be known, as TEXTOIR does."""
     intents = list(splits.train.intents)
     count = round(len(intents) * share)
     if not 1 <= count <= len(intents):
         raise InscopeError(
             f"A known share of {share} makes {count} of the {len(intents)} intents. Give another."
         )
-    return _knowing(splits, set(np.random.RandomState(seed).choice(intents, count, replace=False)))
+    return _with_known_intents(splits, set(np.random.RandomState(seed).choice(intents, count, replace=False)))
 
 
 def _near(corpus: str, percent: int, data_dir: Path | None, seed: int) -> Splits:
-    """LaCL's close scenarios: the other intents are all that is out of scope."""
+    """LaCL's close scenarios, where only the corpus's held-out intents are out of scope."""
     splits = CORPORA[corpus](data_dir)
-    return _knowing(_only_intents(splits), set(LACL_INTENTS["known"][f"{corpus}-{percent}"]))
+    return _with_known_intents(
+        _without_out_of_scope(splits), set(LACL_INTENTS["known"][f"{corpus}-{percent}"])
+    )
 
 
 def _far(other: str, data_dir: Path | None, seed: int) -> Splits:
-    """CLINC150, less the intents that overlap with another corpus, against those and that corpus."""
-    splits = _only_intents(corpora.clinc150(data_dir))
+    """Train on CLINC150 without the intents that overlap another corpus. Both of those are out of scope."""
+    splits = _without_out_of_scope(corpora.clinc150(data_dir))
     known = splits.train.intents.keys() - set(LACL_INTENTS["removed_from_clinc150"][other])
     foreign = [row._replace(out_of_scope=True) for row in corpora.parallel_lines(f"{other}/test", data_dir)]
-    return _knowing(replace(splits, test=Dataset((*splits.test, *foreign))), known)
+    return _with_known_intents(replace(splits, test=Dataset((*splits.test, *foreign))), known)
 
 
-def _only_intents(splits: Splits) -> Splits:
+def _without_out_of_scope(splits: Splits) -> Splits:
     parts = (splits.train, splits.valid, splits.test)
     return Splits(*(Dataset(tuple(row for row in part if not row.out_of_scope)) for part in parts))
 
@@ -86,7 +88,7 @@ def _ten_shot(data_dir: Path | None, seed: int) -> Splits:
 
 
 def _textoir(corpus: str, percent: int, data_dir: Path | None, seed: int) -> Splits:
-    return _knowing_a_share(corpora.textoir(TEXTOIR_FOLDERS[corpus], data_dir), percent / 100, seed)
+    return _with_known_share(corpora.textoir(TEXTOIR_FOLDERS[corpus], data_dir), percent / 100, seed)
 
 
 SCENARIOS: dict[str, Scenario] = {

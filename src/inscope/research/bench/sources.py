@@ -1,4 +1,4 @@
-"""Public benchmark files: downloaded once, or read from a folder, and checked either way."""
+"""Public benchmark files: downloaded once or read from a folder, and verified by checksum."""
 
 import csv
 import hashlib

@@ -15,7 +15,7 @@ from inscope.research.bench.results import Result
 
 Table = list[list[str]]
 
-LATEX_WORDS = {
+LATEX_ESCAPES = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -37,16 +37,16 @@ def tabulate(grid: Grid, out: Path, paper: bool, overrides: dict[str, Any]) -> T
             figures = published.get(scorer, [])
             if results and not measured and not figures:  # the scorer does not apply to this recipe
                 continue
-            theirs = dict(
+            published_metrics = dict(
                 zip(grid.metrics, figures if isinstance(figures, list) else [figures], strict=False)
             )
             line = [scenario, row.name or row.recipe, scorer, str(len(measured))]
             for name in names:
-                cited = published.get(name) if name == "accuracy" else theirs.get(name)
+                cited = published.get(name) if name == "accuracy" else published_metrics.get(name)
                 ours = [look_up(metrics, name, "metric") for metrics in measured]
                 line += [_mean_and_deviation(ours), "" if cited is None else f"{cited:.2f}"]
             table.append(line)
-    return _without_idle_columns(table)
+    return _without_empty_paper_columns(table)
 
 
 def _mean_and_deviation(fractions: Sequence[float | None]) -> str:
@@ -55,7 +55,7 @@ def _mean_and_deviation(fractions: Sequence[float | None]) -> str:
     return f"{statistics.mean(percents):.2f}{deviation}" if percents else ""
 
 
-def _without_idle_columns(table: Table) -> Table:
+def _without_empty_paper_columns(table: Table) -> Table:
     columns = [column for column in zip(*table, strict=True) if column[0] != "paper" or any(column[1:])]
     return [list(line) for line in zip(*columns, strict=True)]
 
@@ -73,7 +73,7 @@ def _csv(table: Table) -> Iterator[str]:
 
 def _latex(table: Table) -> Iterator[str]:
     def escaped(cell: str) -> str:
-        return re.sub(r"[\\~^±&%$#_{}]", lambda match: LATEX_WORDS.get(match[0], "\\" + match[0]), cell)
+        return re.sub(r"[\\~^±&%$#_{}]", lambda match: LATEX_ESCAPES.get(match[0], "\\" + match[0]), cell)
 
     header, *lines = (" & ".join(map(escaped, line)) + r" \\" for line in table)
     yield r"\begin{tabular}{lll" + "r" * (len(table[0]) - 3) + "}"

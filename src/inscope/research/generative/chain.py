@@ -16,7 +16,7 @@ from inscope.scoring.features import Features
 
 @dataclass(frozen=True)
 class Rewriter:
-    """Messages → the texts that the classifier reads."""
+    """Rewrites messages with a decoder, into the texts that the classifier reads."""
 
     decoder: Decoder
     with_message: bool
@@ -31,7 +31,7 @@ class Rewriter:
     def of_tokens(self, sequences: Sequence[Tokens]) -> list[str]:
         written = self.decoder.write(sequences)
         if not self.with_message:
-            return [text or CUE for text in written]  # an encoder needs something to read
+            return [text or CUE for text in written]  # the encoder cannot take an empty text
         messages = map(self.decoder.text_of, sequences)
         return [f"{message}{CUE} {text}" for message, text in zip(messages, written, strict=True)]
 

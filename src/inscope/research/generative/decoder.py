@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from inscope._utils import Progress, reported_blocks, silent
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
-from inscope.research.generative.files import SCRIPT, VOCABULARY, WEIGHTS
-from inscope.research.generative.search import Drafts, Trie, constrained, free
-from inscope.research.generative.wording import Written, matched
+from inscope.research.generative.files import DECODER_CONFIG, VOCABULARY, WEIGHTS
+from inscope.research.generative.search import DecodingState, Trie, constrained, free
+from inscope.research.generative.wording import Completion, match_labels
 from inscope.scoring.features import Features, Floats
 from inscope.training.torch.backbone import quiet
 
@@ -26,8 +26,8 @@ T = TypeVar("T")
 BATCH_TOKENS = 512
 
 
-class Script(BaseModel):
-    """What a decoder is asked, and may answer."""
+class DecodingConfig(BaseModel):
+    """A decoder's prompt cue, its allowed answers and its search settings."""
 
     cue: Tokens
     answers: list[Tokens]  # for each intent: its label, then the end token
@@ -43,21 +43,21 @@ class Script(BaseModel):
 
 
 class Decoder:
-    """Only prompts of one length share a batch, so nothing is padded."""
+    """Scores or generates labels with a language model. Only prompts of one length share a batch."""
 
-    def __init__(self, model: Any, tokenizer: Tokenizer, script: Script) -> None:
+    def __init__(self, model: Any, tokenizer: Tokenizer, config: DecodingConfig) -> None:
         self.tokenizer = tokenizer
-        self._model, self._script = model, script
-        self._trie = Trie.of(enumerate(script.answers))
+        self._model, self._config = model, config
+        self._trie = Trie.of(enumerate(config.answers))
         self.text_of: Callable[[Tokens], str] = tokenizers.Tokenizer.from_str(tokenizer.spec).decode
-        self._labels = [self.text_of(answer[:-1]).strip() for answer in script.answers]
+        self._labels = [self.text_of(answer[:-1]).strip() for answer in config.answers]
 
     def __call__(self, sequences: Sequence[Tokens]) -> Features:
-        def both(drafts: Drafts) -> list[tuple[Floats, Floats]]:
-            return list(zip(_states(drafts), self._scores(drafts), strict=True))
+        def states_and_scores(state: DecodingState) -> list[tuple[Floats, Floats]]:
+            return list(zip(_states(state), self._scores(state), strict=True))
 
-        states, logits = map(np.stack, zip(*self._each(both, sequences), strict=True))
-        embeddings = (states - self._script.centre) / self._script.spread
+        states, logits = map(np.stack, zip(*self._map_batches(states_and_scores, sequences), strict=True))
+        embeddings = (states - self._config.centre) / self._config.spread
         return Features(embeddings.astype(np.float32), logits=logits)
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
@@ -67,33 +67,33 @@ class Decoder:
         return map(self.tokenizer, reported_blocks(texts, BLOCK_SIZE, "Generating", progress))
 
     def write(self, sequences: Sequence[Tokens]) -> list[str]:
-        """What the model writes after each message."""
-        if self._script.decoding == "free":
-            return [output.text for output in self._each(self._freely, sequences)]
-        return [self._labels[scores.argmax()] for scores in self._each(self._scores, sequences)]
+        """Generate the text that follows each message."""
+        if self._config.decoding == "free":
+            return [output.text for output in self._map_batches(self._decode_freely, sequences)]
+        return [self._labels[scores.argmax()] for scores in self._map_batches(self._scores, sequences)]
 
     def standardised_on(self, texts: Sequence[str]) -> "Decoder":
-        states = np.stack(self._each(_states, self.tokenizer(texts)))
+        states = np.stack(self._map_batches(_states, self.tokenizer(texts)))
         moments = {
             "centre": states.mean(axis=0).tolist(),
             "spread": states.std(axis=0).clip(min=1e-2).tolist(),
         }
-        return Decoder(self._model, self.tokenizer, self._script.model_copy(update=moments))
+        return Decoder(self._model, self.tokenizer, self._config.model_copy(update=moments))
 
     def files(self) -> dict[str, bytes]:
         with tempfile.TemporaryDirectory() as folder, quiet():
             self._model.save_pretrained(folder, max_shard_size=2**62)
             config = json.loads(Path(folder, "config.json").read_bytes())
             weights = Path(folder, "model.safetensors").read_bytes()
-        script = json.dumps({"config": config, **self._script.model_dump()})
-        return {WEIGHTS: weights, SCRIPT: script.encode(), VOCABULARY: self.tokenizer.spec.encode()}
+        record = json.dumps({"config": config, **self._config.model_dump()})
+        return {WEIGHTS: weights, DECODER_CONFIG: record.encode(), VOCABULARY: self.tokenizer.spec.encode()}
 
     @staticmethod
     def from_files(files: Mapping[str, bytes]) -> "Decoder":
-        script = json.loads(files[SCRIPT])
+        record = json.loads(files[DECODER_CONFIG])
         with quiet():
-            config = transformers.AutoConfig.for_model(**script["config"])
-            # The class is one of transformers' own, whatever the file says, and no file is looked for.
+            config = transformers.AutoConfig.for_model(**record["config"])
+            # Only transformers' built-in classes can load here, and nothing is read from disk or the Hub.
             model = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)].from_pretrained(
                 None,
                 config=config,
@@ -101,25 +101,29 @@ class Decoder:
                 attn_implementation="eager",
                 dtype="float32",
             )
-        return Decoder(model, Tokenizer(files[VOCABULARY].decode()), Script.model_validate(script))
+        return Decoder(model, Tokenizer(files[VOCABULARY].decode()), DecodingConfig.model_validate(record))
 
-    def _each(self, decode: Callable[[Drafts], Sequence[T]], sequences: Sequence[Tokens]) -> list[T]:
-        prompts = [self._script.prompt(self.tokenizer, tokens) for tokens in sequences]
+    def _map_batches(
+        self, decode: Callable[[DecodingState], Sequence[T]], sequences: Sequence[Tokens]
+    ) -> list[T]:
+        prompts = [self._config.prompt(self.tokenizer, tokens) for tokens in sequences]
         results: dict[int, T] = {}
         for batch in equal_length_batches(prompts, BATCH_TOKENS):
-            results |= zip(batch, decode(Drafts(self._model, [prompts[row] for row in batch])), strict=True)
+            results |= zip(
+                batch, decode(DecodingState(self._model, [prompts[row] for row in batch])), strict=True
+            )
         return [results[row] for row in range(len(prompts))]
 
-    def _scores(self, drafts: Drafts) -> list[Floats]:
-        if self._script.decoding == "free":
-            return list(matched(self._freely(drafts), self._labels))
-        return list(constrained(drafts, self._trie, self._script.beams))
+    def _scores(self, state: DecodingState) -> list[Floats]:
+        if self._config.decoding == "free":
+            return list(match_labels(self._decode_freely(state), self._labels))
+        return list(constrained(state, self._trie, self._config.beams))
 
-    def _freely(self, drafts: Drafts) -> list[Written]:
-        answers = self._script.answers
-        outputs = free(drafts, end=answers[0][-1], most_tokens=max(map(len, answers)) - 1)
-        return [Written(self.text_of(tokens).strip(), probabilities) for tokens, probabilities in outputs]
+    def _decode_freely(self, state: DecodingState) -> list[Completion]:
+        answers = self._config.answers
+        outputs = free(state, end=answers[0][-1], max_tokens=max(map(len, answers)) - 1)
+        return [Completion(self.text_of(tokens).strip(), probabilities) for tokens, probabilities in outputs]
 
 
-def _states(drafts: Drafts) -> list[Floats]:
-    return list(drafts.states.float().cpu().numpy().copy())  # a view would keep every token's state
+def _states(state: DecodingState) -> list[Floats]:
+    return list(state.hidden.float().cpu().numpy().copy())  # a view would keep all tokens' states alive

@@ -1,4 +1,4 @@
-"""The route that Tang's report took with GPT-3: a service tunes the model, and writes each label."""
+"""A model that a hosted service tunes and runs, as Tang's report did with GPT-3."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,17 +14,17 @@ from inscope.errors import InscopeError, warn
 from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
 from inscope.research.generative.files import HOSTED
 from inscope.research.generative.service import URL, Service
-from inscope.research.generative.wording import CUE, Written, matched, spelled
+from inscope.research.generative.wording import CUE, Completion, match_labels, spell_labels
 from inscope.research.recipes.generative import Hosted
 from inscope.scoring.features import Features
 
-FEWEST_EXAMPLES, MAX_BYTES = 10, 512_000_000  # of a training file
-REQUESTS_AT_ONCE = 4
+MIN_EXAMPLES, MAX_BYTES = 10, 512_000_000  # the service's limits on a training file
+MAX_CONCURRENT_REQUESTS = 4
 WIDTH = 512
 
 
-class Bytes(Tokenizer):
-    """The service has the real tokenizer. This one only carries the text."""
+class ByteTokenizer(Tokenizer):
+    """Passes text through as UTF-8 bytes, because the real tokenizer is the service's."""
 
     def __init__(self) -> None:
         self._special, self.unknown = [], None
@@ -33,17 +33,17 @@ class Bytes(Tokenizer):
         return [list(text[:MAX_CHARACTERS].strip().encode(errors="ignore")) for text in texts]
 
 
-BYTES = Bytes()
+BYTE_TOKENIZER = ByteTokenizer()
 
 
 @dataclass(frozen=True)
 class HostedModel:
-    """An encoder whose logits come from the service. That gives no embeddings, so they are of spelling."""
+    """An encoder whose logits come from the service. It returns no embeddings, so hashed trigrams stand in."""
 
     service: Service
     model: str
-    labels: dict[str, str]  # by intent, as they are spelled
-    tokenizer: Tokenizer = BYTES
+    labels: dict[str, str]  # intent → its label, as the model writes it
+    tokenizer: Tokenizer = BYTE_TOKENIZER
 
     def __call__(self, sequences: Sequence[Tokens]) -> Features:
         return self.encode([bytes(tokens).decode() for tokens in sequences])
@@ -51,11 +51,11 @@ class HostedModel:
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> Features:
         max_tokens = max(len(label.encode()) for label in self.labels.values())  # a token is a byte or more
 
-        def ask(text: str) -> Written:
+        def ask(text: str) -> Completion:
             return self.service.complete(self.model, _prompt(text), max_tokens)
 
         outputs = []
-        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(MAX_CONCURRENT_REQUESTS) as pool:
             for output in pool.map(ask, texts):
                 outputs.append(output)
                 progress("Asking the service", len(outputs), len(texts))
@@ -63,17 +63,17 @@ class HostedModel:
 
     def features_of(self, examples: Sequence[Example]) -> Features:
         """The features of training examples. Their labels are known, so no request is paid for."""
-        outputs = [Written("" if row.out_of_scope else self.labels[row.intent], [1]) for row in examples]
+        outputs = [Completion("" if row.out_of_scope else self.labels[row.intent], [1]) for row in examples]
         return self._features([example.text for example in examples], outputs)
 
-    def _features(self, texts: Sequence[str], outputs: Sequence[Written]) -> Features:
+    def _features(self, texts: Sequence[str], outputs: Sequence[Completion]) -> Features:
         from sklearn.feature_extraction.text import HashingVectorizer
 
         trigrams = HashingVectorizer(
             analyzer="char_wb", ngram_range=(3, 3), n_features=WIDTH, dtype=np.float32
         )
         embeddings = trigrams.transform(map(_sendable, texts)).toarray()
-        return Features(embeddings, logits=matched(outputs, list(self.labels.values())))
+        return Features(embeddings, logits=match_labels(outputs, list(self.labels.values())))
 
     def files(self) -> dict[str, bytes]:
         record = {"url": self.service.url, "model": self.model, "labels": self.labels}
@@ -82,7 +82,7 @@ class HostedModel:
     @staticmethod
     def from_files(files: Mapping[str, bytes]) -> "HostedModel":
         record, service = json.loads(files[HOSTED]), Service()
-        if service.url != record["url"]:  # a folder never decides where the key and the messages go
+        if service.url != record["url"]:  # a saved model must not redirect the API key or the messages
             raise InscopeError(
                 f"This model is hosted at {record['url']}, and {URL} names {service.url}. Nothing was sent. "
                 f"If you trust the former, set {URL} to it."
@@ -100,7 +100,7 @@ def tuned_by_service(
         )
     examples = [example for example in examples if not example.out_of_scope]
     intents = sorted({example.intent for example in examples})
-    labels = dict(zip(intents, spelled(intents), strict=True))
+    labels = dict(zip(intents, spell_labels(intents), strict=True))
     file = _training_file(examples, labels)
     if recipe.training_file:
         if Path(recipe.training_file).suffix != ".jsonl":
@@ -111,9 +111,9 @@ def tuned_by_service(
     if recipe.tuned_model:
         return HostedModel(service, recipe.tuned_model, labels)
     if not job:
-        if len(examples) < FEWEST_EXAMPLES or len(file) > MAX_BYTES:
+        if len(examples) < MIN_EXAMPLES or len(file) > MAX_BYTES:
             raise InscopeError(
-                f"A training file needs {FEWEST_EXAMPLES} examples or more, in {MAX_BYTES / 1e6:.0f} MB or less. "
+                f"A training file needs {MIN_EXAMPLES} examples or more, in {MAX_BYTES / 1e6:.0f} MB or less. "
                 f"This one has {len(examples):,}, in {len(file) / 1e6:.1f} MB. Nothing was sent."
             )
         job = service.start_job(recipe.encoder, file, seed)
@@ -136,4 +136,4 @@ def _prompt(text: str) -> str:
 
 
 def _sendable(text: str) -> str:
-    return bytes(BYTES([text])[0]).decode()
+    return bytes(BYTE_TOKENIZER([text])[0]).decode()

@@ -9,9 +9,9 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer, Tokens
-from inscope.research.generative.decoder import Decoder, Script
-from inscope.research.generative.search import Drafts
-from inscope.research.generative.wording import CUE, spelled
+from inscope.research.generative.decoder import Decoder, DecodingConfig
+from inscope.research.generative.search import DecodingState
+from inscope.research.generative.wording import CUE, spell_labels
 from inscope.research.recipes.generative import Generative
 from inscope.training.torch.backbone import LOADING_ERRORS, quiet
 from inscope.training.torch.heads import Outputs
@@ -26,7 +26,7 @@ class DecoderNetwork(Network):
         backbone = self.backbone
         try:
             with quiet():
-                model, tokenizer = _around(backbone.model, recipe.encoder)
+                model, tokenizer = _load_language_model(backbone.model, recipe.encoder)
                 self._check_decodes(model)
         except (*LOADING_ERRORS, AssertionError, AttributeError, RuntimeError, TypeError) as error:
             raise InscopeError(
@@ -34,26 +34,28 @@ class DecoderNetwork(Network):
                 "labels. Choose one, such as openai-community/gpt2."
             ) from error
         model.get_output_embeddings().requires_grad_(recipe.freeze == "nothing")
-        backbone.language_model = model  # there, its output layer is trained as pretrained weights are
+        backbone.language_model = model  # registered on the backbone, so it trains at the pretrained rate
 
-        self._script = script = _script(recipe, tokenizer, intents, model.config)
-        longest = max(map(len, script.answers))
+        self._config = config = _make_decoding_config(recipe, tokenizer, intents, model.config)
+        max_label_tokens = max(map(len, config.answers))
         positions = getattr(model.config, "max_position_embeddings", None)
-        if positions and (room := positions - len(script.cue) - longest) < recipe.max_tokens:
+        if positions and (room := positions - len(config.cue) - max_label_tokens) < recipe.max_tokens:
             if room < 1:
-                raise InscopeError(f"A label of {longest} tokens leaves no room for the message. Shorten it.")
+                raise InscopeError(
+                    f"A label of {max_label_tokens} tokens leaves no room for the message. Shorten it."
+                )
             backbone.tokenizer = Tokenizer.truncating(room, backbone.tokenizer.spec)
 
     def decoder(self) -> Decoder:
-        return Decoder(self.backbone.language_model, self.backbone.tokenizer, self._script)
+        return Decoder(self.backbone.language_model, self.backbone.tokenizer, self._config)
 
     def training_input(self, tokens: Tokens, intent: int) -> TrainingInput:
         return tokens, intent
 
     def forward(self, inputs: Sequence[Any]) -> Outputs:
-        """The logits hold the log-likelihood of each input's own label, and 0 for those not worked out."""
-        prompts = [self._script.prompt(self.backbone.tokenizer, message) for message, _ in inputs]
-        answers = [self._script.answers[intent] for _, intent in inputs]
+        """Run a batch. The logits hold the log-likelihood of each input's own label, and 0 for the others."""
+        prompts = [self._config.prompt(self.backbone.tokenizer, message) for message, _ in inputs]
+        answers = [self._config.answers[intent] for _, intent in inputs]
         texts = [prompt + answer[:-1] for prompt, answer in zip(prompts, answers, strict=True)]
         states = self._run(self.backbone, texts)
 
@@ -66,9 +68,9 @@ class DecoderNetwork(Network):
         rows, places, tokens = torch.tensor(targets, device=states.tokens.device).unbind(dim=1)
         model: Any = self.backbone.language_model
         logits = model.get_output_embeddings()(states.tokens[rows, places])
-        surprises = cross_entropy(logits, tokens, reduction="none")
-        likelihoods = -surprises.new_zeros(len(inputs)).index_add(0, rows, surprises)
-        own = one_hot(rows.new_tensor([intent for _, intent in inputs]), len(self._script.answers))
+        token_losses = cross_entropy(logits, tokens, reduction="none")
+        likelihoods = -token_losses.new_zeros(len(inputs)).index_add(0, rows, token_losses)
+        own = one_hot(rows.new_tensor([intent for _, intent in inputs]), len(self._config.answers))
         return Outputs((states.layers[:, -1],), logits=own * likelihoods[:, None])
 
     def infer(self, texts: Sequence[str]) -> Outputs:
@@ -77,17 +79,17 @@ class DecoderNetwork(Network):
 
     @torch.no_grad()
     def _check_decodes(self, model: Any) -> None:
-        """Reading a token at a time must give the states that training gets from the whole text."""
+        """Check that decoding one token at a time gives the same states as a pass over the whole text."""
         [[*prompt, last]] = self.backbone.tokenizer(["does it read from left to right"])
-        drafts = Drafts(model, [prompt])
-        before = drafts.states
-        drafts.extend([0], [last])
+        state = DecodingState(model, [prompt])
+        before = state.hidden
+        state.extend([0], [last])
         whole = self.backbone(torch.tensor([[*prompt, last]])).tokens[0, -2:]
-        torch.testing.assert_close(torch.cat([before, drafts.states]), whole, rtol=1e-3, atol=1e-3)
+        torch.testing.assert_close(torch.cat([before, state.hidden]), whole, rtol=1e-3, atol=1e-3)
 
 
-def _around(base: Any, name: str) -> tuple[Any, Any]:
-    """The language model whose blocks are those already loaded, and its tokenizer."""
+def _load_language_model(base: Any, name: str) -> tuple[Any, Any]:
+    """Load the causal language model around the already loaded `base`, and its tokenizer."""
     options = {"local_files_only": True, "trust_remote_code": False}
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32", **options)
     setattr(model, model.base_model_prefix, base)
@@ -95,13 +97,15 @@ def _around(base: Any, name: str) -> tuple[Any, Any]:
     return model, transformers.AutoTokenizer.from_pretrained(name, **options)
 
 
-def _script(recipe: Generative, tokenizer: Any, intents: Sequence[str], config: Any) -> Script:
+def _make_decoding_config(
+    recipe: Generative, tokenizer: Any, intents: Sequence[str], config: Any
+) -> DecodingConfig:
     end = tokenizer.eos_token_id if tokenizer.eos_token_id is not None else config.eos_token_id
     if not isinstance(end, int) or end >= len(tokenizer):
         raise InscopeError(f"{recipe.encoder!r} has no end-of-text token to close a label. Choose another.")
     cue = tokenizer.encode(CUE, add_special_tokens=False)
     owners: dict[tuple[int, ...], str] = {}
-    for intent, label in zip(intents, spelled(intents), strict=True):
+    for intent, label in zip(intents, spell_labels(intents), strict=True):
         tokens = tuple(tokenizer.encode(f"{CUE} {label}", add_special_tokens=False)[len(cue) :])
         if end in tokens or not tokenizer.decode(tokens, skip_special_tokens=True).strip():
             fault = f"cannot spell the label {intent!r}"
@@ -113,4 +117,4 @@ def _script(recipe: Generative, tokenizer: Any, intents: Sequence[str], config: 
             f"{recipe.encoder!r} {fault}. Rename it, or choose a model that spells any text, such as GPT-2."
         )
     answers = [[*tokens, end] for tokens in owners]
-    return Script(cue=cue, answers=answers, decoding=recipe.decoding, beams=recipe.beams)
+    return DecodingConfig(cue=cue, answers=answers, decoding=recipe.decoding, beams=recipe.beams)

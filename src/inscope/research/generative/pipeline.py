@@ -1,4 +1,4 @@
-"""From examples to a generative model. Only its encoder is made differently from any other model's."""
+"""Training a generative model. It differs from the main pipeline only in how the encoder is built."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from inscope._utils import Progress
 from inscope.errors import InscopeError, missing_extra
-from inscope.research.generative.wording import Written
+from inscope.research.generative.wording import Completion
 
 try:
     import openai
@@ -17,19 +17,21 @@ except ModuleNotFoundError as error:
     raise InscopeError(missing_extra("A hosted model", "openai", "hosted")) from error
 
 URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
-RETRIES = 5  # by the client, which backs off and heeds Retry-After
-SECONDS_TO_ANSWER = 60
+RETRIES = 5  # made by the OpenAI client, which backs off and honours Retry-After
+TIMEOUT_SECONDS = 60
 SECONDS_BETWEEN_POLLS = 15
 REMEDIES = {
     401: f"Check {KEY}.",
     404: f"Check {URL} and the name of the model or job.",
     429: "Check the account's quota and rate limits.",
 }
-CLOSED = "OpenAI closed self-serve fine-tuning on 15 December 2026: use another service, or set tuned_model."
+FINE_TUNING_NOTICE = (
+    "OpenAI closed self-serve fine-tuning on 15 December 2026: use another service, or set tuned_model."
+)
 
 
 class Service:
-    """The one that the environment names. There is no default, so nothing is sent anywhere unasked."""
+    """A client for the service named in the environment. There is no default, so nothing is sent unasked."""
 
     def __init__(self) -> None:
         for variable in (URL, KEY):
@@ -39,22 +41,24 @@ class Service:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise InscopeError(f"{URL} must be a URL that starts with https:// or http://. Nothing was sent.")
-        # Fit to save and to show: without any password or query.
+        # This URL is saved and shown, so it leaves out any password or query.
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         self._client = openai.OpenAI(base_url=url, api_key=self._key, max_retries=RETRIES)
 
     def start_job(self, model: str, training_file: bytes, seed: int) -> str:
-        with self._explained("upload the training file"):
+        with self._as_inscope_error("upload the training file"):
             file = self._client.files.create(file=("inscope.jsonl", training_file), purpose="fine-tune")
-        with self._explained(f"start a job on the uploaded file {file.id}", CLOSED):
+        with self._as_inscope_error(f"start a job on the uploaded file {file.id}", FINE_TUNING_NOTICE):
             # A retry after a lost reply would start, and pay for, a second job.
             jobs = self._client.with_options(max_retries=0).fine_tuning.jobs
             return jobs.create(model=model, training_file=file.id, seed=seed).id
 
     def follow(self, job_id: str, progress: Progress) -> str:
-        """Wait for the job to end, and name the model that it made."""
+        """Wait for the job to end, and return the name of the tuned model."""
         while True:
-            with self._explained("follow the job", f"It may still be running: set job={job_id} to go on."):
+            with self._as_inscope_error(
+                "follow the job", f"It may still be running: set job={job_id} to go on."
+            ):
                 job = self._client.fine_tuning.jobs.retrieve(job_id)
             progress(f"Job {job_id} is {job.status}", int(job.status == "succeeded"), 1)
             if job.status == "succeeded" and job.fine_tuned_model:
@@ -66,24 +70,26 @@ class Service:
                 )
             time.sleep(SECONDS_BETWEEN_POLLS)
 
-    def complete(self, model: str, prompt: str, most_tokens: int) -> Written:
-        with self._explained("classify"):
+    def complete(self, model: str, prompt: str, max_tokens: int) -> Completion:
+        with self._as_inscope_error("classify"):
             [choice] = self._client.chat.completions.create(
                 model=model,
                 messages=[{"role": "user", "content": prompt}],
                 temperature=0,
                 logprobs=True,
-                max_completion_tokens=most_tokens,
-                timeout=SECONDS_TO_ANSWER,
+                max_completion_tokens=max_tokens,
+                timeout=TIMEOUT_SECONDS,
             ).choices
         if not choice.message.content:  # such as a refusal
-            return Written("", [])
+            return Completion("", [])
         if not choice.logprobs or not choice.logprobs.content:
             raise InscopeError(f"{model} at {self.url} gives no log-probabilities. Choose a model that does.")
-        return Written(choice.message.content, [math.exp(token.logprob) for token in choice.logprobs.content])
+        return Completion(
+            choice.message.content, [math.exp(token.logprob) for token in choice.logprobs.content]
+        )
 
     @contextmanager
-    def _explained(self, action: str, advice: str = "") -> Iterator[None]:
+    def _as_inscope_error(self, action: str, advice: str = "") -> Iterator[None]:
         try:
             yield
         except openai.APIError as error:
@@ -93,4 +99,4 @@ class Service:
             remedy = REMEDIES.get(status, "" if 400 <= status < 500 else f"Check {URL}, or try again later.")
             reply = f"{status}, {cause}" if status else cause
             sentences = (f"Cannot {action} at {self.url}: {reply}.", remedy, advice)
-            raise InscopeError(" ".join(filter(None, sentences))) from None  # its text may hold the key
+            raise InscopeError(" ".join(filter(None, sentences))) from None  # the original may hold the key

@@ -1,4 +1,4 @@
-"""Examples → a decoder that writes their labels."""
+"""Tuning a decoder to write the examples' labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,8 +14,8 @@ from inscope.research.recipes.generative import Chained, Generative
 from inscope.training.paraphrases import paraphrases_for
 from inscope.training.torch.loop import exportable_network, tune
 
-STANDARDISED_ON = 256  # texts
-AFTER_TRAINING = {"decoding", "beams", "scorer", "mc_passes", "mc_dropout"}
+STANDARDISATION_TEXTS = 256
+INFERENCE_SETTINGS = {"decoding", "beams", "scorer", "mc_passes", "mc_dropout"}
 
 
 def tuned_decoder(
@@ -26,7 +26,7 @@ def tuned_decoder(
     valid: Sequence[Example] = (),
     checkpoint: Path | None = None,
 ) -> Decoder:
-    """Given a run's checkpoint, it leaves the weights beside it, for other runs that would train the same."""
+    """Tune a decoder. With a checkpoint, its weights are cached beside it for runs with the same training."""
     recipe.check_scorer(("embeddings", "logits"))
     examples = [example for example in examples if not example.out_of_scope]
     network = DecoderNetwork(recipe, sorted({example.intent for example in examples}))
@@ -36,16 +36,16 @@ def tuned_decoder(
 
     if checkpoint is None:
         train(None)
-    elif (kept := checkpoint.with_name(_name(recipe, examples, seed, valid))).exists():
-        network.load_state_dict(torch.load(kept, weights_only=True))
+    elif (cached := checkpoint.with_name(_checkpoint_name(recipe, examples, seed, valid))).exists():
+        network.load_state_dict(torch.load(cached, weights_only=True))
     else:
-        unfinished = kept.with_suffix(".unfinished.checkpoint")
+        unfinished = cached.with_suffix(".unfinished.checkpoint")
         train(unfinished)
         if is_main_process():
-            with replacing(kept) as partial, partial.open("wb") as file:
+            with replacing(cached) as partial, partial.open("wb") as file:
                 torch.save(network.state_dict(), file)
             unfinished.unlink(missing_ok=True)
-    sample = examples[:: max(1, len(examples) // STANDARDISED_ON)]
+    sample = examples[:: max(1, len(examples) // STANDARDISATION_TEXTS)]
     return network.eval().decoder().standardised_on([example.text for example in sample])
 
 
@@ -57,15 +57,17 @@ def tuned_rewriter(
     valid: Sequence[Example] = (),
     checkpoint: Path | None = None,
 ) -> Rewriter:
-    if recipe.objectives:  # a slip in the classifier's settings should not wait for the generator to show
+    if recipe.objectives:  # check the classifier's settings before the generator's long training
         exportable_network(recipe, sorted({example.intent for example in examples}))
     decoder = tuned_decoder(recipe.generator, examples, seed, progress, valid, checkpoint)
     return Rewriter(decoder, recipe.with_message)
 
 
-def _name(recipe: Generative, examples: Sequence[Example], seed: int, valid: Sequence[Example]) -> str:
-    chooses = recipe.keep == "best"  # by decoding the validation rows
-    settings = recipe.model_dump_json(exclude={"paraphrases", *(() if chooses else AFTER_TRAINING)})
-    rows = [[row[:2] for row in part] for part in (examples, valid if chooses else ())]
-    paraphrases = paraphrases_for(recipe, [example.text for example in examples])  # those used, not the path
+def _checkpoint_name(
+    recipe: Generative, examples: Sequence[Example], seed: int, valid: Sequence[Example]
+) -> str:
+    selects_best = recipe.keep == "best"  # selection decodes the validation rows, so decoding settings matter
+    settings = recipe.model_dump_json(exclude={"paraphrases", *(() if selects_best else INFERENCE_SETTINGS)})
+    rows = [[row[:2] for row in part] for part in (examples, valid if selects_best else ())]
+    paraphrases = paraphrases_for(recipe, [example.text for example in examples])  # key on their content
     return f"decoder.{fingerprint((settings, seed, rows, paraphrases))}.checkpoint"

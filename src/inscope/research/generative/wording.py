@@ -12,13 +12,13 @@ from inscope.scoring.features import NO_LABEL, Floats
 CUE = ". ask for"
 
 
-class Written(NamedTuple):
+class Completion(NamedTuple):
     text: str
     probabilities: Sequence[float]  # of its tokens
 
 
-def spelled(intents: Sequence[str]) -> list[str]:
-    """Each label as the words that a language model knows. A number tells apart those that come out alike."""
+def spell_labels(intents: Sequence[str]) -> list[str]:
+    """Spell each intent as plain words. Intents that come out alike get a numeric suffix."""
     labels: dict[str, None] = {}
     for intent in intents:
         label = words = as_words(intent) or intent
@@ -30,16 +30,16 @@ def spelled(intents: Sequence[str]) -> list[str]:
     return list(labels)
 
 
-def matched(outputs: Sequence[Written], labels: Sequence[str]) -> Floats:
-    """(outputs, labels): the tokens' mean probability at the longest label in each, and NO_LABEL elsewhere."""
-    labels = [_plain(label) for label in labels]
+def match_labels(outputs: Sequence[Completion], labels: Sequence[str]) -> Floats:
+    """Score as (outputs, labels): the mean token probability for the longest label found, else NO_LABEL."""
+    labels = [_normalised(label) for label in labels]
     scores = np.full((len(outputs), len(labels)), NO_LABEL)
     for row, output in enumerate(outputs):
-        text = _plain(output.text)
+        text = _normalised(output.text)
         if found := [(-len(label), text.find(label), n) for n, label in enumerate(labels) if label in text]:
             scores[row, min(found)[-1]] = statistics.fmean(output.probabilities)
     return scores
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(text.lower().split())

@@ -38,7 +38,7 @@ class Generative(Recipe):
 
 
 class Chained(Recipe):
-    """An encoder that classifies what a generator writes. `generator.epochs` and the like set the latter."""
+    """An encoder that classifies a generator's output. Settings prefixed `generator.` go to the generator."""
 
     generator: Generative = Generative(decoding="free")
     with_message: bool
@@ -57,13 +57,15 @@ class Hosted(Recipe):
     bench_rows: Literal["all", "as-train"] = "all"
 
     training_file: str | None = None  # where to keep a copy of what is uploaded
-    job: str | None = None  # to follow, in place of starting one
-    tuned_model: str | None = None  # to use, in place of any job
+    job: str | None = None  # an existing job to wait for, instead of starting one
+    tuned_model: str | None = None  # an already tuned model to use, instead of running a job
 
     def with_settings(self, settings: Mapping[str, object]) -> Self:
-        heeded = dict.fromkeys(("encoder", "hold_out", "bench_rows", "training_file", "job", "tuned_model"))
+        supported = dict.fromkeys(
+            ("encoder", "hold_out", "bench_rows", "training_file", "job", "tuned_model")
+        )
         for name in settings:
-            look_up(heeded, name, "setting of a hosted model")
+            look_up(supported, name, "setting of a hosted model")
         return super().with_settings(settings)
 
 

@@ -1,10 +1,10 @@
-"""The methods in the two papers: on MiniLM with a schedule for a CPU, and what `--paper` changes."""
+"""The two papers' methods: recipes for MiniLM on a CPU, and the settings that `--paper` applies."""
 
 from inscope.training.recipe import Recipe
 from inscope.training.recipes import CORRELATION_WEIGHT
 
 
-def _beside_cross_entropy(
+def _with_cross_entropy(
     objective: str, weight: float = 1, temperature: float = 0.05, views: tuple[str, ...] = ("original",)
 ) -> Recipe:
     objectives = {"cross-entropy": 1, objective: weight}
@@ -24,13 +24,13 @@ _METHODS = {
         head="linear", objectives={"cross-entropy": 1}, freeze="encoder", dropout=0, head_learning_rate=2e-2
     ),
     "doc": Recipe(head="linear", objectives={"one-vs-rest": 1}, scorer="doc", head_learning_rate=1e-2),
-    "simcse": _beside_cross_entropy("nt-xent", views=("original", "original")),
-    "mirror-bert": _beside_cross_entropy("nt-xent", temperature=0.04, views=("original", "span-mask")),
+    "simcse": _with_cross_entropy("nt-xent", views=("original", "original")),
+    "mirror-bert": _with_cross_entropy("nt-xent", temperature=0.04, views=("original", "span-mask")),
     # ConSERT's weight of 0.15 is on the sum of both directions, and nt-xent is their mean.
-    "consert": _beside_cross_entropy("nt-xent", 0.3, temperature=0.1, views=("token-cutoff", "shuffle")),
-    "clim": _beside_cross_entropy("projected-nt-xent", views=("original", "paraphrase")),
-    "zhou-margin": _beside_cross_entropy("margin", 2),
-    "zhou-contrastive": _beside_cross_entropy("supervised-contrastive", 2, temperature=0.3),
+    "consert": _with_cross_entropy("nt-xent", 0.3, temperature=0.1, views=("token-cutoff", "shuffle")),
+    "clim": _with_cross_entropy("projected-nt-xent", views=("original", "paraphrase")),
+    "zhou-margin": _with_cross_entropy("margin", 2),
+    "zhou-contrastive": _with_cross_entropy("supervised-contrastive", 2, temperature=0.3),
     "zeng": Recipe(
         head="gru",
         first_objectives={"adversarial-contrastive": 1},
@@ -65,7 +65,7 @@ _TANG = _LACL | {
     "keep": "best",
 }
 
-# LaCL gives no schedule for its competitors: they get its own, but for what their own code fixes.
+# LaCL states no schedule for its baselines. They use LaCL's, except where their own code sets a value.
 PAPER_SCHEDULES: dict[str, dict[str, object]] = dict.fromkeys(PAPER_RECIPES, _LACL) | {
     "cross-entropy": _TANG,
     "linear-probe": _TANG | {"freeze": "encoder", "head_learning_rate": 1e-3},
