@@ -10,7 +10,7 @@ from inscope.training.recipe import Recipe
 
 
 def read_paraphrases(path: Path) -> dict[str, str]:
-    """Paraphrases by the key of their text."""
+    """Read a paraphrase file into a dict keyed by `text_key`."""
     pairs = read(path, text_column="text", intent_column="paraphrase")
     return {text_key(pair.text): pair.intent for pair in pairs}
 

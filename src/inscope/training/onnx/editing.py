@@ -16,7 +16,9 @@ class Editor:
         self.nodes: list[onnx.NodeProto] = []
         self._graph = model.graph
         self._opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-        self._names = len(model.graph.node) + len(model.graph.initializer)  # past those of an earlier edit
+        self._name_count = len(model.graph.node) + len(
+            model.graph.initializer
+        )  # avoids an earlier edit's names
 
     def constant(self, value: Any) -> str:
         name = self._new_name()
@@ -44,5 +46,5 @@ class Editor:
         del self._graph.node[:replaced]
 
     def _new_name(self) -> str:
-        self._names += 1
-        return f"inscope_{self._names}"
+        self._name_count += 1
+        return f"inscope_{self._name_count}"

@@ -23,7 +23,7 @@ def fetch(encoder: str, file: str, advice: str = "Check the encoder's name.") ->
     except HFValidationError as error:
         raise InscopeError(f"Unknown encoder {encoder!r}: it is neither a folder nor a Hub name.") from error
     except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        if _hub_refused(error) or _hub_refused(error.__cause__):
+        if _is_denied_or_missing(error) or _is_denied_or_missing(error.__cause__):
             raise InscopeError(
                 f"Unknown encoder {encoder!r}: it is not a folder, and the Hugging Face Hub gives no {file} "
                 f"under that name. {advice}"
@@ -34,5 +34,5 @@ def fetch(encoder: str, file: str, advice: str = "Check the encoder's name.") ->
         ) from error
 
 
-def _hub_refused(error: BaseException | None) -> bool:
+def _is_denied_or_missing(error: BaseException | None) -> bool:
     return isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)

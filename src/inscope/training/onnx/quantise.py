@@ -13,7 +13,7 @@ from inscope.scoring.features import Floats, Ints
 from inscope.training.onnx.editing import Editor
 
 MICROSOFT = "com.microsoft"
-HEAD_SCOPE = "/head/"  # the head is a sliver of the work, and stays in fp32
+HEAD_SCOPE = "/head/"  # the head's nodes stay in fp32, since they are a tiny share of the compute
 # Without VNNI, x86 adds pairs of products in 16 bits: 2 × 255 × 64 is the most that cannot saturate.
 WEIGHT_LEVELS = 64
 LEVELS = 127
@@ -31,13 +31,13 @@ def quantise(model: onnx.ModelProto) -> None:
 
     @cache
     def weights(name: str) -> tuple[str, str]:
-        integers, scales = _rounded(numpy_helper.to_array(matrices[name]), WEIGHT_LEVELS, axis=0)
+        integers, scales = _to_int8(numpy_helper.to_array(matrices[name]), WEIGHT_LEVELS, axis=0)
         return editor.constant(integers), editor.constant(scales[0])
 
     @cache
     def activations(name: str) -> tuple[str, str]:
         peaks = editor.reduce("ReduceMax", editor.node("Abs", name), axis=-1)
-        # An all-zero token divides to NaN, which rounds to some byte that its peak of 0 then cancels.
+        # An all-zero token gives NaN here. That quantises to an arbitrary byte, which its scale of 0 cancels.
         return editor.node("QuantizeLinear", editor.node("Div", name, peaks), step, zero), peaks
 
     def multiply(node: onnx.NodeProto) -> None:
@@ -46,7 +46,7 @@ def quantise(model: onnx.ModelProto) -> None:
         editor.node("Mul", product, peaks, output=node.output[0])
 
     def look_up(node: onnx.NodeProto) -> None:
-        table = _rounded(numpy_helper.to_array(matrices[node.input[0]]), LEVELS, axis=1)
+        table = _to_int8(numpy_helper.to_array(matrices[node.input[0]]), LEVELS, axis=1)
         rows, scales = (editor.node("Gather", editor.constant(part), node.input[1]) for part in table)
         editor.node("Mul", editor.node("Cast", rows, to=TensorProto.FLOAT), scales, output=node.output[0])
 
@@ -62,6 +62,6 @@ def quantise(model: onnx.ModelProto) -> None:
         model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
 
 
-def _rounded(matrix: Floats, levels: int, axis: int) -> tuple[Ints, Floats]:
+def _to_int8(matrix: Floats, levels: int, axis: int) -> tuple[Ints, Floats]:
     scales = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / levels
     return np.rint(matrix / scales).astype(np.int8), scales

@@ -1,6 +1,6 @@
-"""Several processes, one batch. Each runs a share of it through the network, and all see the whole loss.
+"""Distributed training: each process runs a shard of the batch, and all compute the loss on the whole.
 
-So a text meets every other in a contrastive loss, and the gradients are those of a single process.
+A contrastive loss therefore sees every pair of texts, and the gradients equal those of a single process.
 """
 
 import atexit
@@ -19,7 +19,7 @@ from inscope.training.torch.heads import Outputs
 
 def make_accelerator() -> Accelerator:
     accelerator = Accelerator(
-        cpu=not torch.accelerator.is_available(),  # unless told, CPU processes would each train alone
+        cpu=not torch.accelerator.is_available(),  # otherwise CPU processes would each train alone
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],  # such as BERT's pooler
     )
     if accelerator.num_processes > 1:
@@ -28,7 +28,7 @@ def make_accelerator() -> Accelerator:
 
 
 def shared_pass(accelerator: Accelerator, network: nn.Module, batch: Sequence[Any]) -> Outputs:
-    """The outputs for a batch that every process holds. The network is the accelerator's."""
+    """Run this process's shard of the batch, and gather all outputs. `network` must be already prepared."""
     processes = accelerator.num_processes
     if processes == 1:
         return network(batch)
@@ -36,13 +36,13 @@ def shared_pass(accelerator: Accelerator, network: nn.Module, batch: Sequence[An
     start, end = accelerator.process_index * size, (accelerator.process_index + 1) * size
 
     def gathered(own: Tensor) -> Tensor:
-        everyone = accelerator.gather(own.detach())
-        # The same values with a steeper slope: the shares' gradients must be summed, and will be averaged.
-        steeper = own.detach() + processes * (own - own.detach())
-        return torch.cat([everyone[:start], steeper, everyone[end:]])[: len(batch)]
+        all_shards = accelerator.gather(own.detach())
+        # Scale the gradient, not the values: DDP averages the shards' gradients, and they must be summed.
+        scaled = own.detach() + processes * (own - own.detach())
+        return torch.cat([all_shards[:start], scaled, all_shards[end:]])[: len(batch)]
 
-    share = network(list(islice(cycle(batch), start, end)))  # shares must be equal, so the last wraps round
-    outputs = recursively_apply(gathered, share)
-    if share.adversarial is None:
+    shard = network(list(islice(cycle(batch), start, end)))  # the last shard wraps, to equal the others
+    outputs = recursively_apply(gathered, shard)
+    if shard.adversarial is None:
         return outputs
-    return outputs._replace(adversarial=lambda loss, step: gathered(share.adversarial(loss, step)))
+    return outputs._replace(adversarial=lambda loss, step: gathered(shard.adversarial(loss, step)))

@@ -1,4 +1,4 @@
-"""A trained network → one ONNX graph, with pooling and head inside."""
+"""Exporting a trained network as one ONNX graph, with its pooling and head."""
 
 import io
 import warnings
@@ -17,11 +17,11 @@ from inscope.training.torch.network import Network
 OPSET = 17
 MAX_BYTES = 2**31  # of one protobuf message
 KNOWN_TO_EXPORT = {"albert", "bert", "distilbert", "gpt2", "megatron-bert", "mpnet", "roberta"}
-TRACED = ["an example to trace"] * 2
-CHECKED = ["hi", "a longer text than the one that was traced to see that no length was built in"] * 3
+TRACE_TEXTS = ["an example to trace"] * 2
+CHECK_TEXTS = ["hi", "a longer text than the one that was traced to see that no length was built in"] * 3
 
 
-class _Shipped(nn.Module):
+class _ExportedModule(nn.Module):
     def __init__(self, network: Network, fields: list[str]) -> None:
         super().__init__()
         self.backbone, self.head = network.backbone, network.head
@@ -34,11 +34,11 @@ class _Shipped(nn.Module):
 
 @torch.no_grad()
 def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
-    """A graph that gives those of the wanted fields of Features that the network has, checked against it."""
+    """Export a graph with the wanted fields of Features that the network has, and check it against torch."""
     if sum(weights.nbytes for weights in network.parameters()) >= MAX_BYTES:
         raise InscopeError("This encoder is past ONNX's limit of 2 GB. Choose a smaller one.")
     tokenizer = network.backbone.tokenizer
-    expected = network(tokenizer(CHECKED)).features()
+    expected = network(tokenizer(CHECK_TEXTS)).features()
     fields = [field for field in expected if field in wanted]
     try:
         graph = _trace(network, fields)
@@ -46,7 +46,7 @@ def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
         raise InscopeError(
             f"This encoder does not export to ONNX: {error!s:.200}. Choose another."
         ) from error
-    exported = OnnxEncoder(graph, tokenizer)(tokenizer(CHECKED)).arrays()
+    exported = OnnxEncoder(graph, tokenizer)(tokenizer(CHECK_TEXTS)).arrays()
     if not all(
         np.allclose(exported[field], expected[field].numpy(), rtol=1e-3, atol=1e-3) for field in fields
     ):
@@ -55,19 +55,18 @@ def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
 
 
 def check_exportable(network: Network) -> None:
-    """Find out before training, not after, that an unfamiliar architecture will not export."""
+    """Try exporting an unfamiliar architecture, so that a failure comes before training."""
     if network.backbone.model.config.model_type not in KNOWN_TO_EXPORT:
         to_onnx(deepcopy(network).cpu(), ["embeddings"])
 
 
 def _trace(network: Network, fields: list[str]) -> bytes:
     graph = io.BytesIO()
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # the tracer's guesses; the check in `to_onnx` is the answer
+    # The tracer's warnings are speculative, and `to_onnx` checks the real outputs.
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Shipped(network, fields).eval(),
-            (torch.tensor(network.backbone.tokenizer(TRACED)),),
+            _ExportedModule(network, fields).eval(),
+            (torch.tensor(network.backbone.tokenizer(TRACE_TEXTS)),),
             graph,  # type: ignore[arg-type]
             input_names=["input_ids"],
             output_names=fields,

@@ -9,7 +9,7 @@ from inscope.model.tokenizer import Tokens, equal_length_batches
 from inscope.training.torch.backbone import Backbone, States
 
 Runner = Callable[[Backbone, Sequence[Tokens]], States]
-"""Gives the states that the backbone gives for each text alone."""
+"""Runs a batch through the backbone, giving each text the states that it would get alone."""
 
 ROW_TOKENS = 64
 GROUP_TOKENS = 4096
@@ -23,10 +23,10 @@ def packed(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
     grid = torch.tensor([row + [(0, 0, PADDING)] * (width - len(row)) for row in rows])
     ids, positions, owners = grid.to(backbone.model.device).unbind(dim=-1)
 
-    hidden = owners[:, None, :, None] != owners[:, None, None, :]
+    masked = owners[:, None, :, None] != owners[:, None, None, :]
     if backbone.causal:
-        hidden |= torch.ones_like(hidden).triu(diagonal=1)
-    mask = hidden * torch.finfo(torch.float16).min  # finite under mixed precision too
+        masked |= torch.ones_like(masked).triu(diagonal=1)
+    mask = masked * torch.finfo(torch.float16).min  # finite under mixed precision too
     states = backbone.token_states(ids, position_ids=positions + backbone.first_position, attention_mask=mask)
 
     members = (owners.flatten() == torch.arange(len(sequences), device=ids.device)[:, None]).float()
@@ -41,7 +41,7 @@ def packed(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
 
 
 def grouped(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
-    """One pass for each length: more passes than packing, but it asks nothing of the architecture."""
+    """Run one pass for each text length. It is slower than packing, but works with any architecture."""
     batches = list(equal_length_batches(sequences, GROUP_TOKENS))
     device = backbone.model.device
     parts = [
@@ -55,7 +55,7 @@ def grouped(backbone: Backbone, sequences: Sequence[Tokens]) -> States:
 
 @torch.no_grad()
 def choose_runner(backbone: Backbone) -> Runner:
-    """Packing, if this architecture honours the positions and the mask that it relies on."""
+    """Choose `packed` if the architecture honours its positions and mask on a probe, else `grouped`."""
     probe = backbone.tokenizer(["does packing change this text", "or this one", "no"])
     expected = grouped(backbone, probe).layers
     try:
@@ -66,7 +66,7 @@ def choose_runner(backbone: Backbone) -> Runner:
 
 
 def _fill_rows(sequences: Sequence[Tokens]) -> list[list[tuple[int, int, int]]]:
-    """Rows of (token, position, text). Longest text first, each into the emptiest row, levels them."""
+    """Pack texts into rows of (token, position, text). Longest first into the emptiest row keeps rows even."""
     lengths = [len(tokens) for tokens in sequences]
     count = max(1, sum(lengths) // max(ROW_TOKENS, *lengths))
     rows: list[list[tuple[int, int, int]]] = [[] for _ in range(count)]

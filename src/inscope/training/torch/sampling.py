@@ -18,7 +18,7 @@ FALLBACK_RATE = 0.1
 def sample_logits(
     network: Network, recipe: Recipe, texts: Sequence[str], seed: int, progress: Progress
 ) -> Floats:
-    """(texts, passes, intents). It leaves the network's dropout at the rate that it used."""
+    """Sample logits as (texts, passes, intents). The network's dropout rate is not restored afterwards."""
     rate = recipe.mc_dropout or max((dropout.p for dropout in dropouts(network.backbone)), default=0)
     if not rate:
         warn(f"The encoder was trained without dropout, so MC dropout uses a rate of {FALLBACK_RATE}.")

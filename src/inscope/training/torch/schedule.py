@@ -12,7 +12,7 @@ from inscope.training.recipe import Recipe
 
 
 def batches(rows: int, size: int, rng: random.Random) -> Iterator[list[int]]:
-    """Endless shuffled passes. Each is cut evenly, since a short last batch would be a noisy step."""
+    """Yield shuffled batches forever. An epoch is split evenly, since a short last batch is a noisy step."""
     count = math.ceil(rows / size)
     while True:
         order = rng.sample(range(rows), rows)
@@ -40,7 +40,7 @@ def make_optimiser(recipe: Recipe, pretrained: nn.Module, new: Sequence[nn.Modul
 
 
 def set_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, steps: int, step: int) -> None:
-    """A linear warm-up, then the recipe's decay."""
+    """Set this step's learning rate: a linear warm-up, then the recipe's decay."""
     warmup = round(recipe.warmup * steps)
     if step < warmup:
         share = (step + 1) / warmup

@@ -11,7 +11,7 @@ from inscope.training.torch.network import Network
 
 
 class BestOnValidation:
-    """With no texts, it leaves the network's last weights alone."""
+    """Tracks the weights with the best validation accuracy. With no validation texts, does nothing."""
 
     def __init__(self, network: Network, texts: Sequence[str], labels: Sequence[int]) -> None:
         self._network = network

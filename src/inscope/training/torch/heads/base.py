@@ -1,4 +1,4 @@
-"""What a head gives."""
+"""The base class of heads, and their outputs."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from inscope.training.torch.backbone import Backbone, States
 
 
 class Outputs(NamedTuple):
-    """Each tensor's first axis runs over the texts: those of the first view, then those of the next."""
+    """A head's outputs. Each tensor's first axis runs over the texts of the first view, then of the next."""
 
     spaces: tuple[Tensor, ...]  # the representations that the bank compares, with equal weight
     layers: Tensor | None = None  # (texts, layers, encoder width)
     chunks: Tensor | None = None  # (texts, layers, chunk width)
     logits: Tensor | None = None  # (texts, intents)
     classifier_input: Tensor | None = None
-    # Given a loss, the embeddings again after each token vector has taken a step of this length up its slope.
+    # (loss, step) → the embeddings after moving each token vector by `step` along the loss's gradient.
     adversarial: Callable[[Tensor, float], Tensor] | None = None
 
     @property
@@ -36,7 +36,7 @@ class Outputs(NamedTuple):
 
 
 class Head(nn.Module):
-    """The plainest head: the mean of the last layer's token vectors."""
+    """The default head: the mean of the last layer's token vectors."""
 
     def __init__(self, backbone: Backbone, intents: int) -> None:
         super().__init__()

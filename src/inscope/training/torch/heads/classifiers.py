@@ -1,4 +1,4 @@
-"""Heads with one logit an intent. Their embedding is still the mean of the last layer."""
+"""Heads with one logit for each intent. Their embedding is still the mean of the last layer."""
 
 import torch
 from torch import nn

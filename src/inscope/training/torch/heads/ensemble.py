@@ -12,7 +12,7 @@ COMPRESSION_WIDTH = 1024
 
 
 class LayerEnsemble(Head):
-    """One MLP, shared by all layers, compresses each to a chunk. The chunks, joined, are z."""
+    """One shared MLP compresses each layer to a chunk. The joined chunks are the embedding, the paper's z."""
 
     def __init__(self, backbone: Backbone, intents: int) -> None:
         super().__init__(backbone, intents)
@@ -33,7 +33,10 @@ class LayerEnsemble(Head):
 
 
 class LayerEnsembleAndLastLayer(LayerEnsemble):
-    """z starts from noise, so on little data the pretrained last layer beside it is what finds strangers."""
+    """The ensemble plus the pretrained last layer.
+
+    The ensemble starts from random weights, so on little data the last layer detects out-of-scope messages.
+    """
 
     def forward(self, states: States) -> Outputs:
         ensemble = super().forward(states)

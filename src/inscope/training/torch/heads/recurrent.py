@@ -23,8 +23,8 @@ class Recurrent(Head):
         tokens = states.tokens.clone().requires_grad_() if self.training else states.tokens
 
         def adversarial(loss: Tensor, step: float) -> Tensor:
-            [slope] = torch.autograd.grad(loss, tokens, retain_graph=True)
-            return self._read(tokens + step * normalize(slope, dim=-1), states.lengths)
+            [gradient] = torch.autograd.grad(loss, tokens, retain_graph=True)
+            return self._read(tokens + step * normalize(gradient, dim=-1), states.lengths)
 
         summary = self._read(tokens, states.lengths)
         return Outputs(

@@ -19,14 +19,14 @@ def contrastive_loss(vectors: Tensor, groups: Tensor, temperature: float, floor:
     vectors = normalize(vectors, dim=-1)
     itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
     logits = (vectors @ vectors.T).clamp(min=floor) / temperature
-    log_shares = logits.masked_fill(itself, torch.finfo(logits.dtype).min).log_softmax(dim=1)
+    log_probabilities = logits.masked_fill(itself, torch.finfo(logits.dtype).min).log_softmax(dim=1)
     positive = (groups[:, None] == groups) & ~itself
-    losses = -log_shares.where(positive, 0).sum(dim=1) / positive.sum(dim=1).clamp(min=1)
+    losses = -log_probabilities.where(positive, 0).sum(dim=1) / positive.sum(dim=1).clamp(min=1)
     return losses.sum() / positive.any(dim=1).sum().clamp(min=1)
 
 
 class SupervisedContrastive(Objective):
-    """Positives share an intent. It needs such pairs in a batch, so it suits large batches and two views."""
+    """Supervised contrastive loss. It needs same-intent pairs in a batch: use large batches or two views."""
 
     floor: float = -1
 
@@ -35,23 +35,25 @@ class SupervisedContrastive(Objective):
 
 
 class LaclContrastive(SupervisedContrastive):
-    """As LaCL's code has it, not its Eq. 1: positives averaged outside the log, and cosines floored at 0."""
+    """LaCL's loss as in its code, not its Eq. 1: positives averaged outside the log, cosines floored at 0."""
 
     floor = 0
 
 
 class AdversarialContrastive(Objective):
-    """Zeng et al., 2021: a second view made by nudging each token vector up the cross-entropy's slope."""
+    """Zeng et al., 2021: the second view perturbs each token vector along the cross-entropy's gradient."""
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         labels = labels.repeat(self.views)
         loss = cross_entropy(self.required(outputs.logits, "gru"), labels, reduction="sum")
-        nudged = self.required(outputs.adversarial, "gru")(loss, ADVERSARIAL_STEP)
-        return contrastive_loss(torch.cat([outputs.embeddings, nudged]), labels.repeat(2), self.temperature)
+        perturbed = self.required(outputs.adversarial, "gru")(loss, ADVERSARIAL_STEP)
+        return contrastive_loss(
+            torch.cat([outputs.embeddings, perturbed]), labels.repeat(2), self.temperature
+        )
 
 
 class NtXent(Objective):
-    """A text's only positives are its other views, so it needs two, and uses no labels."""
+    """NT-Xent: a text's only positives are its other views. It needs two views, and uses no labels."""
 
     def start(self, untuned: Untuned, labels: Tensor) -> None:
         self.project: nn.Module = nn.Identity()
@@ -62,7 +64,7 @@ class NtXent(Objective):
 
 
 class ProjectedNtXent(NtXent):
-    """CLIM (Li et al., 2021): the same through a projector, which is dropped after training."""
+    """CLIM (Li et al., 2021): NT-Xent through a projector, which is dropped after training."""
 
     def start(self, untuned: Untuned, labels: Tensor) -> None:
         width = untuned().embeddings.shape[1]

@@ -19,7 +19,7 @@ def correlation_loss(chunks: Tensor) -> Tensor:
 
 
 class Correlation(Objective):
-    """Keeps adjacent layers from saying the same thing. It needs a layer-ensemble head."""
+    """Decorrelates the chunks of adjacent layers. It needs a layer-ensemble head."""
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         return correlation_loss(

@@ -22,7 +22,7 @@ def margin_loss(vectors: Tensor, labels: Tensor) -> Tensor:
 
 
 class Margin(Objective):
-    """It needs texts of one intent in a batch."""
+    """The margin loss on the embeddings. It needs same-intent pairs in a batch."""
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         return margin_loss(outputs.embeddings, labels.repeat(self.views))

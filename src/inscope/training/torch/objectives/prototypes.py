@@ -1,4 +1,4 @@
-"""A cosine softmax against one learned vector an intent."""
+"""A cosine softmax against one learned prototype for each intent."""
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ def prototype_loss(vectors: Tensor, prototypes: Tensor, labels: Tensor, temperat
 
 
 class Prototypes(Objective):
-    """Every text meets every intent, so it works where a batch holds few pairs of one intent.
+    """Compares each text with every intent's prototype, so it needs no same-intent pairs in a batch.
 
     Each of the head's spaces has its own prototypes, which start at the untuned intents' means.
     """

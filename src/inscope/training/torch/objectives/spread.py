@@ -1,4 +1,4 @@
-"""Keeping an intent's examples apart."""
+"""A loss that keeps an intent's examples apart."""
 
 import torch
 from torch import Tensor
@@ -17,13 +17,13 @@ def spread_loss(vectors: Tensor, temperature: float) -> Tensor:
 
 
 class Spread(Objective):
-    """Labels alone pull an intent into a point, and with it every stranger on the same topic.
+    """Stops an intent from collapsing to a point, which would attract out-of-scope messages on its topic.
 
-    This keeps what tells one message from another, as SimCSE does, but needs no second view.
+    Like SimCSE, it preserves the differences between messages, but it needs no second view.
     """
 
     def strength(self, steps: int) -> float:
-        """A short run has not yet pulled its intents together, and this would only hold it back."""
+        """Ramp the weight from 0 to 1 with the run's length. In a short run it would only slow learning."""
         return min(max((steps - SHORT_RUN) / (LONG_RUN - SHORT_RUN), 0), 1)
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
