@@ -4,7 +4,7 @@ import pytest
 import tiny
 from prometheus_client.parser import text_string_to_metric_families
 
-from inscope.server import batching
+from inscope.server import scheduling
 
 TEXTS = ["help with my lost card", "xylophone vortex", "", "日本語", "x" * 10_001, "<b>\x00\n my savings"]
 
@@ -73,7 +73,7 @@ def test_the_body_limit_holds_whether_or_not_a_length_is_declared(client, route)
 
 
 def test_a_full_queue_says_when_to_come_back(client, monkeypatch):
-    monkeypatch.setattr(batching, "MAX_WAITING", 2)
+    monkeypatch.setattr(scheduling, "MAX_WAITING", 2)
     response = client.post("/predict", json={"texts": ["a", "b", "c"]})
     assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
     assert client.post("/predict", json={"texts": ["a", "b"]}).status_code == 200

@@ -4,7 +4,7 @@ import threading
 import pytest
 from fastapi import HTTPException
 
-from inscope.server.batching import Batcher
+from inscope.server.scheduling import Scheduler
 
 
 class HeldModel:
@@ -27,12 +27,12 @@ def play(*waves, threads=1, cancel=None):
     model = HeldModel()
 
     async def scenario():
-        batcher = Batcher(model, threads)
-        running = asyncio.create_task(batcher.run())
+        scheduler = Scheduler(model, threads)
+        running = asyncio.create_task(scheduler.run())
         requests = []
         for wave in waves:
             await asyncio.sleep(0.01)
-            requests += [asyncio.create_task(batcher.predict(*request)) for request in wave]
+            requests += [asyncio.create_task(scheduler.predict(*request)) for request in wave]
             while not model.batches:  # the loop turns while the model is busy
                 await asyncio.sleep(0.001)
         await asyncio.sleep(0.01)
@@ -47,9 +47,9 @@ def play(*waves, threads=1, cancel=None):
 
 
 def test_a_lone_text_starts_at_once_and_later_ones_share_a_batch():
-    answers, batches = play([(["a"], 3)], [(["b"], 3)], [(["c", "d"], 3), (["e"], 10)])
-    assert batches == [["a"], ["b", "c", "d"], ["e"]]
-    assert answers == [["a:3"], ["b:3"], ["c:3", "d:3"], ["e:10"]]
+    answers, batches = play([(["a"], 3)], [(["b"], 3)], [(["c"], 3), (["d"], 10)])
+    assert batches == [["a"], ["b", "c"], ["d"]]
+    assert answers == [["a:3"], ["b:3"], ["c:3"], ["d:10"]]
 
 
 def test_free_threads_split_the_work():
@@ -57,22 +57,57 @@ def test_free_threads_split_the_work():
     assert sorted(batches) == [list("abc"), list("def")]
 
 
-def test_a_message_does_not_wait_for_the_whole_of_a_long_request():
-    _, batches = play([(["bulk"] * 1000, 3)], [(["chat"], 3)])
-    assert "chat" in batches[1]
+@pytest.mark.parametrize(
+    ("length", "sizes"), [(10, [32, 8]), (100, [10] * 4), (600, [1] * 40), (5000, [1] * 40)]
+)
+def test_a_batch_is_bounded_by_characters_and_by_texts(length, sizes):
+    _, batches = play([(["a" * length] * 40, 3)])
+    assert list(map(len, batches)) == sizes
 
 
-def test_texts_past_the_limit_are_refused_and_the_rest_answered():
-    answers, _ = play([(["a"] * 1000, 3)] * 4, [(["b"], 3)])
-    assert answers[:4] == [["a:3"] * 1000] * 4
-    assert isinstance(answers[4], HTTPException)
-    assert answers[4].status_code == 503
+def test_lists_take_turns_of_a_whole_batch():
+    _, batches = play([(["a" * 1000] * 4, 3)], [(["b" * 100] * 20, 3)])
+    assert [(batch[0][0], len(batch)) for batch in batches] == [
+        ("a", 1),
+        *[("a", 1), ("b", 10)] * 2,
+        ("a", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    "costly", [[["a" * 600] * 1000] * 4, [["a" * 10_000]] * 4], ids=["lists", "long messages"]
+)
+def test_a_short_message_is_answered_while_costly_work_holds_every_thread(costly):
+    model = HeldModel()
+
+    async def scenario():
+        scheduler = Scheduler(lambda texts, top: texts if texts == ["chat"] else model(texts, top), 2)
+        tasks = [asyncio.create_task(scheduler.run())]
+        tasks += [asyncio.create_task(scheduler.predict(texts, 3)) for texts in costly]
+        while len(model.batches) < 2:
+            await asyncio.sleep(0.001)
+        try:
+            return await scheduler.predict(["chat"], 3), len(model.batches)
+        finally:
+            model.go.set()
+
+    assert asyncio.run(scenario()) == (["chat"], 2)
+
+
+@pytest.mark.parametrize(("full", "other"), [(["a"] * 1000, ["b" * 5000]), (["a"], ["b", "b"])])
+def test_lists_and_single_messages_each_have_their_own_limit(full, other):
+    *admitted, refused, answered = play([(full, 3)] * (4000 // len(full) + 1), [(other, 3)])[0]
+    assert admitted == [["a:3"] * len(full)] * (4000 // len(full))
+    assert isinstance(refused, HTTPException) and refused.status_code == 503
+    assert answered == [f"{text}:3" for text in other]
 
 
 @pytest.mark.parametrize(
     ("text", "cancel", "error"), [("crash", None, RuntimeError), ("a", 0, asyncio.CancelledError)]
 )
-def test_a_failed_or_abandoned_request_does_not_stop_the_next(text, cancel, error):
-    (first, second), _ = play([([text], 3)], [(["b"], 3)], cancel=cancel)
+@pytest.mark.parametrize("count", [1, 1000])
+def test_a_failed_or_abandoned_request_is_dropped_and_the_next_answered(text, cancel, error, count):
+    (first, second), batches = play([([text] * count, 3)], [(["b"] * count, 3)], cancel=cancel)
     assert isinstance(first, error)
-    assert second == ["b:3"]
+    assert second == ["b:3"] * count
+    assert sum(text in batch for batch in batches) <= 2  # those that started before it ended

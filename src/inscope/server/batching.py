@@ -1,18 +1,16 @@
-"""Many requests' texts → few calls of the model, away from the event loop."""
+"""Batching the texts of concurrent requests, and running the model on them off the event loop."""
 
 import asyncio
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from fastapi import HTTPException
-
 from inscope.model.prediction import Prediction
-from inscope.server.settings import MAX_WAITING
 
-BATCH_TEXTS = 32
+MAX_BATCH_TEXTS = 32
+MAX_BATCH_CHARACTERS = 1000  # bounds a batch's time, which grows with length; a longer text goes alone
 
 Answer = Callable[[list[str], int], list[Prediction]]
 
@@ -24,58 +22,65 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    """A free thread takes whatever is waiting. There is no timer: batches form only while all are busy."""
+    """Serves requests round-robin, a batch at a time. A free thread never waits for its batch to fill."""
 
     def __init__(self, answer: Answer, threads: int) -> None:
         self._answer = answer
         self._threads = self._free = threads
         self._pool = ThreadPoolExecutor(threads, "model")
-        self._queue: asyncio.Queue[_Job] = asyncio.Queue()
-        self._admitted = 0
+        self._requests: deque[deque[_Job]] = deque()  # each request's jobs that have not started
+        self._arrival = asyncio.Event()
 
     async def predict(self, texts: list[str], top: int) -> list[Prediction]:
-        if self._admitted + len(texts) > MAX_WAITING:
-            cause = f"The server is busy: it holds at most {MAX_WAITING:,} waiting texts. Try again shortly."
-            raise HTTPException(503, cause, {"Retry-After": "1"})
-        self._admitted += len(texts)
+        """Queue the texts and await their predictions. Cancellation or an error drops those not started."""
+        jobs = deque(_Job(text, top, asyncio.Future()) for text in texts)
+        self._requests.append(jobs)
+        self._arrival.set()
         try:
-            # A long request queues a slice at a time, so that a chat message never waits for all of it.
-            size = BATCH_TEXTS * self._threads
-            predictions = []
-            for start in range(0, len(texts), size):
-                results = [self._enqueue(text, top) for text in texts[start : start + size]]
-                predictions += await asyncio.gather(*results)
-            return predictions
+            return await asyncio.gather(*(job.result for job in jobs))
         finally:
-            self._admitted -= len(texts)
+            jobs.clear()
 
     async def run(self) -> None:
         """Keep the threads fed until cancelled."""
         with self._pool:
             await asyncio.gather(*(self._feed_one_thread() for _ in range(self._threads)))
 
-    def _enqueue(self, text: str, top: int) -> asyncio.Future[Prediction]:
-        job = _Job(text, top, asyncio.get_running_loop().create_future())
-        self._queue.put_nowait(job)
-        return job.result
-
     async def _feed_one_thread(self) -> None:
         while True:
-            first = await self._queue.get()
-            share = min(BATCH_TEXTS, math.ceil((1 + self._queue.qsize()) / self._free))
+            while not (batch := self._take_batch()):
+                self._arrival.clear()
+                await self._arrival.wait()
             by_top = defaultdict(list)
-            for job in (first, *(self._queue.get_nowait() for _ in range(share - 1))):
+            for job in batch:
                 by_top[job.top].append(job)
             self._free -= 1
             for top, jobs in by_top.items():
-                await self._settle(jobs, top)
+                await self._run_batch(jobs, top)
             self._free += 1
 
-    async def _settle(self, jobs: list[_Job], top: int) -> None:
+    def _take_batch(self) -> list[_Job]:
+        """Take this thread's share of the waiting jobs. A request that is served in part goes to the back."""
+        size = min(MAX_BATCH_TEXTS, math.ceil(sum(map(len, self._requests)) / self._free))
+        batch: list[_Job] = []
+
+        def fits(job: _Job) -> bool:
+            characters = sum(len(each.text) for each in (*batch, job))
+            return not batch or (len(batch) < size and characters <= MAX_BATCH_CHARACTERS)
+
+        while self._requests and (not self._requests[0] or fits(self._requests[0][0])):
+            jobs = self._requests.popleft()
+            while jobs and fits(jobs[0]):
+                batch.append(jobs.popleft())
+            if jobs:
+                self._requests.append(jobs)
+        return batch
+
+    async def _run_batch(self, jobs: list[_Job], top: int) -> None:
         texts = [job.text for job in jobs]
         try:
             predictions = await asyncio.wrap_future(self._pool.submit(self._answer, texts, top))
-        except Exception as error:  # fails these requests, and leaves the thread for the next
+        except Exception as error:  # fails these requests only, and the thread takes the next batch
             for job in jobs:
                 if not job.result.cancelled():
                     job.result.set_exception(error)

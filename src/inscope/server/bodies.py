@@ -25,7 +25,7 @@ ERRORS = {
     401: "The token is missing or wrong.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
     422: "The body is not JSON of the right shape.",
-    503: f"Over {MAX_WAITING:,} texts would be waiting.",
+    503: f"Over {MAX_WAITING:,} texts of lists, or as many single messages, would be waiting.",
 }
 
 

@@ -1,14 +1,14 @@
-"""The state that one worker's routes share: the model, the batcher, the metrics and the log."""
+"""The state that one worker's routes share: the model, the scheduler, the metrics and the log."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from inscope.model.prediction import Prediction
-from inscope.server.batching import Batcher
 from inscope.server.decisions import DecisionLog
 from inscope.server.monitoring import Metrics
 from inscope.server.reloading import WatchedModel
+from inscope.server.scheduling import Scheduler
 from inscope.server.settings import Settings
 
 
@@ -16,13 +16,13 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.metrics = Metrics()
         self.model = WatchedModel(settings.model, self.metrics.count_reload)
-        self.batcher = Batcher(self._answer, settings.threads)
+        self.scheduler = Scheduler(self._answer, settings.threads)
         self._log = DecisionLog(settings.log) if settings.log else None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self.batcher.run()), group.create_task(self.model.watch())]
+            tasks = [group.create_task(self.scheduler.run()), group.create_task(self.model.watch())]
             yield
             for task in tasks:
                 task.cancel()

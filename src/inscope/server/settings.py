@@ -8,7 +8,7 @@ from pydantic import BaseModel
 MAX_BODY_BYTES = 1024 * 1024
 MAX_TEXTS = 1000  # in one request
 MAX_TOP = 20
-MAX_WAITING = 4000  # texts, in each worker
+MAX_WAITING = 4000  # unanswered texts in each worker, counted separately for single messages and for lists
 
 logger = logging.getLogger("uvicorn.error")  # uvicorn configures this logger in every worker
 
