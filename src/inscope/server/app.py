@@ -3,8 +3,10 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.requests import ClientDisconnect
 
 from inscope.server.access import SCHEMES, Guard
+from inscope.server.disconnects import on_disconnect
 from inscope.server.monitoring import timed
 from inscope.server.page import add_page
 from inscope.server.rasa.routes import add_rasa_routes
@@ -25,6 +27,7 @@ def create_app(settings: Settings, token: str = "") -> FastAPI:
         lifespan=lambda _: service.running(),
     )
     app.add_middleware(timed, metrics=service.metrics)
+    app.add_exception_handler(ClientDisconnect, on_disconnect)
     add_routes(app, service, guard)
     add_rasa_routes(app, service, guard)
     add_page(app)

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect
 
 from inscope.errors import quoted
 from inscope.server.settings import MAX_BODY_BYTES, MAX_WAITING
@@ -66,12 +65,9 @@ def as_json(value: object) -> Response:
 async def _read_bytes(request: Request) -> bytearray:
     _check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            _check_size(len(body))
-    except ClientDisconnect:
-        raise HTTPException(422, "The body was cut short.") from None
+    async for chunk in request.stream():
+        body += chunk
+        _check_size(len(body))
     return body
 
 

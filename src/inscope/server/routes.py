@@ -45,10 +45,10 @@ def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
             raise HTTPException(422, 'Give either "text", a string, or "texts", a list of strings.')
         if "text" in fields:
             one = validated(OneText, fields)
-            [prediction] = await service.scheduler.predict([one.text], one.top)
+            [prediction] = await service.predict(request, [one.text], one.top)
             return as_json(prediction.to_dict())
         many = validated(ManyTexts, fields)
-        predictions = await service.scheduler.predict(many.texts, many.top)
+        predictions = await service.predict(request, many.texts, many.top)
         return await asyncio.to_thread(lambda: as_json([each.to_dict() for each in predictions]))
 
     @app.get("/health")

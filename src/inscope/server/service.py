@@ -4,8 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from fastapi import Request
+
 from inscope.model.prediction import Prediction
 from inscope.server.decisions import DecisionLog
+from inscope.server.disconnects import while_connected
 from inscope.server.monitoring import Metrics
 from inscope.server.reloading import WatchedModel
 from inscope.server.scheduling import Scheduler
@@ -16,16 +19,20 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.metrics = Metrics()
         self.model = WatchedModel(settings.model, self.metrics.count_reload)
-        self.scheduler = Scheduler(self._answer, settings.threads)
+        self._scheduler = Scheduler(self._answer, settings.threads)
         self._log = DecisionLog(settings.log) if settings.log else None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self.scheduler.run()), group.create_task(self.model.watch())]
+            tasks = [group.create_task(self._scheduler.run()), group.create_task(self.model.watch())]
             yield
             for task in tasks:
                 task.cancel()
+
+    async def predict(self, request: Request, texts: list[str], top: int) -> list[Prediction]:
+        """Queue a request's texts for the model. Those still waiting are dropped if its client disconnects."""
+        return await while_connected(request, self._scheduler.predict(texts, top))
 
     def _answer(self, texts: list[str], top: int) -> list[Prediction]:
         """Predict, count and log one batch. It runs on a Batcher thread, so it never blocks the event loop."""

@@ -34,7 +34,7 @@ def add_rasa_routes(app: FastAPI, service: Service, guard: Guard) -> None:
         classifier = service.model.current.classifier
         if payload := read_payload(message.text, classifier.intents):
             return as_json(from_payload(message.text, payload))
-        [prediction] = await service.scheduler.predict([message.text], RANKING_LENGTH)
+        [prediction] = await service.predict(request, [message.text], RANKING_LENGTH)
         return as_json(from_prediction(prediction, classifier.threshold))
 
     @app.get(
