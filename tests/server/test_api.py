@@ -86,6 +86,14 @@ def test_health_and_model_information(client, model):
     assert (about["intent_names"], about["reload_error"]) == (["balance", "card", "weather"], None)
 
 
+@pytest.mark.parametrize("route", ["/health", "/", "/version", "/model", "/metrics", "/status"])
+def test_head_is_answered_like_get_and_needs_the_same_token(connect, route):
+    client = connect(token="s3cret")
+    assert client.head(f"{route}?token=s3cret").status_code == 200
+    assert client.head(route).status_code == client.get(route).status_code
+    assert "head" not in client.get("/openapi.json").json()["paths"]["/health"]
+
+
 def test_metrics_count_decisions_scores_and_latency(client, model):
     texts = [tiny.TRAIN[0][0], tiny.TRAIN[1][0], "xylophone vortex", ""]
     client.post("/predict", json={"texts": texts})

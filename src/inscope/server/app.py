@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 
 from inscope.server.access import SCHEMES, Guard
 from inscope.server.disconnects import on_disconnect
@@ -32,4 +33,12 @@ def create_app(settings: Settings, token: str = "") -> FastAPI:
     add_rasa_routes(app, service, guard)
     add_page(app)
     app.openapi()["components"]["securitySchemes"] = SCHEMES  # FastAPI caches this dict, so the edit lasts
+    _allow_head(app)  # after the OpenAPI document is built, which would list each route twice
     return app
+
+
+def _allow_head(app: FastAPI) -> None:
+    """Answer HEAD on every GET route, as uptime monitors expect. FastAPI does not by itself."""
+    for route in app.routes:
+        if isinstance(route, Route) and route.methods == {"GET"}:
+            route.methods.add("HEAD")
