@@ -7,8 +7,12 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
 from urllib.request import urlopen
 
@@ -17,6 +21,7 @@ import psutil
 
 HOST = "127.0.0.1"
 PATIENCE = 120  # seconds, for a server to start or to give one answer
+SERVE = [sys.executable, "-m", "inscope", "serve"]
 
 
 class Server(NamedTuple):
@@ -56,7 +61,7 @@ def _is_up(server):
     return False
 
 
-def send(server, route, texts, connections, seconds, requests=1_000_000):
+def send(server, route, texts, connections, seconds, requests=1_000_000, pause=0):
     """Each connection sends a text, awaits the answer and sends the next, until either bound is reached."""
     remaining = itertools.islice(itertools.cycle(texts), requests)
     latencies, errors = [], 0
@@ -69,6 +74,8 @@ def send(server, route, texts, connections, seconds, requests=1_000_000):
             async with asyncio.timeout(PATIENCE):  # a dropped or hung connection ends the whole run
                 errors += not await _exchange(reader, writer, route, text)
             latencies.append(time.perf_counter() - sent)
+            if pause:
+                await asyncio.sleep(pause)
         writer.close()
 
     async def converse_on_all():
@@ -90,3 +97,29 @@ async def _exchange(reader, writer, route, text):
     head = await reader.readuntil(b"\r\n\r\n")
     answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
     return head.startswith(b"HTTP/1.1 200") and json.loads(answer)["text"] == text
+
+
+@contextmanager
+def bulk_clients(server, texts, count):
+    """Clients that post the whole list again and again, and hang up on exit. Yields their answers' statuses."""
+    body, statuses = json.dumps({"texts": texts}), Counter()
+    connections = [HTTPConnection(HOST, server.port) for _ in range(count)]
+
+    def post_until_hung_up(connection):
+        with suppress(OSError, HTTPException):
+            while True:
+                connection.request("POST", "/predict", body)
+                with connection.getresponse() as response:
+                    response.read()
+                statuses[response.status] += 1
+
+    with ThreadPoolExecutor(count) as pool:
+        for connection in connections:
+            connection.connect()
+            pool.submit(post_until_hung_up, connection)
+        sockets = [connection.sock for connection in connections]
+        try:
+            yield statuses
+        finally:
+            for each in sockets:
+                each.shutdown(socket.SHUT_RDWR)

@@ -6,13 +6,12 @@ import itertools
 import json
 import random
 import re
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from load import running, send
+from load import SERVE, running, send
 
 import inscope
 from inscope.data import read_texts
@@ -21,7 +20,6 @@ from inscope.model.encoder import usable_cores
 CONNECTIONS = 32
 SECONDS_BETWEEN_SAVES = 10
 MAX_SOAK_SECONDS = 600
-SERVE = [sys.executable, "-m", "inscope", "serve"]
 
 
 def main():
