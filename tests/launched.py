@@ -1,4 +1,4 @@
-"""What each process does under `accelerate launch`: launched.py ENCODER DECODER FOLDER"""
+"""What each process does under `python -m inscope.launch`: launched.py ENCODER DECODER FOLDER"""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 import tiny
 import torch
 from accelerate import Accelerator
@@ -71,11 +72,20 @@ def resumed_and_unbroken(encoder, checkpoint):
     return steps, resumed.state_dict(), tuned("simcse", encoder, max_steps=4).state_dict()
 
 
+def listening_addresses():
+    """The addresses of the listening sockets of the launcher and of every process that it started."""
+    launcher = psutil.Process().parent()
+    sockets = [each for process in (launcher, *launcher.children()) for each in process.net_connections()]
+    torch.distributed.barrier()  # no process ends while another is looking
+    return [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
+
+
 if __name__ == "__main__":
     encoder, decoder, folder, rank = *map(Path, sys.argv[1:]), os.environ["RANK"]
     found = {name: losses_and_gradients(name, encoder, decoder) for name in RECIPES}
     found["resuming"] = resumed_and_unbroken(encoder, folder / "run.checkpoint")
     found["last seed"] = torch.initial_seed()
+    found["listening"] = listening_addresses()
     torch.save(found, folder / f"{rank}.pt")
 
     data = tiny.write_csv(folder / f"{rank}.csv", tiny.TRAIN)

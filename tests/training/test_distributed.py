@@ -1,5 +1,6 @@
-"""Two CPU processes, started once by `accelerate launch`, against one."""
+"""Two CPU processes, started once by `python -m inscope.launch`, against one."""
 
+import ipaddress
 import json
 import os
 import subprocess
@@ -11,23 +12,23 @@ import pytest
 import torch
 
 import inscope
+from inscope.launch import main
+
+
+def run_launcher(*arguments):
+    environment = {
+        "CUDA_VISIBLE_DEVICES": "",
+        "GLOO_SOCKET_IFNAME": "no-such-interface",  # the launcher must override a user's choice
+        "PYTHONPATH": str(Path(inscope.__file__).parents[1]),
+    }
+    command = [sys.executable, "-m", "inscope.launch", *arguments]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
 def launch(encoder, decoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("launch")
-    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
-    environment = {
-        "CUDA_VISIBLE_DEVICES": "",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "PYTHONPATH": str(Path(inscope.__file__).parents[1]),
-    }
-    finished = subprocess.run(
-        [*launcher, "--main_process_port=0", launched.__file__, encoder, decoder, folder],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
+    finished = run_launcher("--processes=2", launched.__file__, encoder, decoder, folder)
     assert finished.returncode == 0, finished.stderr
     return finished, folder
 
@@ -62,3 +63,33 @@ def test_only_the_main_process_saves_and_prints(launch):
     assert [path.name for path in folder.glob("model-*")] == ["model-0"]
     assert json.loads(finished.stdout)["intents"] == len(inscope.load(folder / "model-0").intents) == 3
     assert finished.stderr.count("No paraphrases were given") == 1
+
+
+def test_every_process_listens_on_loopback_only(processes):
+    for process in processes:
+        assert len(process["listening"]) >= 2  # gloo has a socket in each process
+        assert all(ipaddress.ip_address(address).is_loopback for address in process["listening"])
+
+
+def test_a_module_gets_its_arguments_and_its_failure_is_the_launchers(tmp_path):
+    finished = run_launcher(
+        "--processes=2", "-m", "inscope", "train", tmp_path / "no.csv", "-o", tmp_path / "m"
+    )
+    assert finished.returncode == 1
+    assert "no.csv" in finished.stderr and "Training stopped" in finished.stderr
+    assert "Traceback" not in finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--processes=0", "-m", "inscope"], "must be 1 or more"),
+        (["--processes=2", "inscope", "train"], "no script 'inscope'"),
+        (["--processes=2", "-m", "train.py"], "no module 'train.py'"),
+    ],
+)
+def test_a_wrong_command_line_is_refused_with_its_cause(arguments, cause, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["launch", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert cause in capsys.readouterr().err
