@@ -22,12 +22,20 @@ class Example(NamedTuple):
     line: int = 0
 
 
+class WordList(NamedTuple):
+    """Phrases that a bot treats alike: a value with its synonyms, or all the values of an entity."""
+
+    name: str
+    phrases: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Examples in the order that they were read, and what was skipped or assumed on the way."""
 
     examples: tuple[Example, ...]
     findings: tuple[Finding, ...] = ()
+    word_lists: tuple[WordList, ...] = ()
 
     def __len__(self) -> int:
         return len(self.examples)

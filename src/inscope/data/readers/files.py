@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from inscope.data.dataset import Dataset
+from inscope.data.dataset import Dataset, WordList
 from inscope.data.findings import Finding
 from inscope.data.readers import limits
 from inscope.data.readers.formats import FORMAT_NAMES, read_export, read_file
@@ -49,20 +49,24 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
         rows = read_file(opened, options)
     else:
         rows = read_export(opened, str(path), options) or _read_each(opened, str(path), options)
+    has_lists = False
     for row in rows:
         yield row
+        has_lists |= isinstance(row, WordList)
         if isinstance(row, Row):
             yield from rows
             break
     else:
-        yield Finding("empty", "No examples were found in it.", str(path))
+        yield Finding(
+            "empty", "No examples were found in it.", str(path), 0, "note" if has_lists else "warning"
+        )
     for source in [opened] if isinstance(opened, Source) else opened:
         if source.encoding_is_a_guess:
             yield Finding("encoding", GUESSED_ENCODING, source.name)
 
 
 def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
-    rows: list[Row | Finding] = []
+    rows: list[Row | Finding | WordList] = []
     for source in sources:
         try:
             if not DATA_SUFFIX.fullmatch(source.suffix):
@@ -75,7 +79,8 @@ def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
             reason = str(error).removeprefix(source.name).lstrip(":, ")
             rows.append(Finding("skipped", f"Skipped: {reason}", source.name))
         limits.ROWS.enforce(len(rows), folder)
-    if not any(isinstance(row, Row) for row in rows):
+    wanted = (Row, WordList) if options.labelled else Row
+    if not any(isinstance(row, wanted) for row in rows):
         advice = next((row for row in rows if isinstance(row, Finding) and row.severity == "warning"), None)
         raise InscopeError(f"No examples were found in {folder}. {advice or 'Pass a table or an export.'}")
     yield from rows

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
+from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example, WordList
 from inscope.data.findings import Finding, place
 from inscope.errors import InscopeError, quoted
 
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     others: dict[str, object] | None = None  # the columns beside the text, where only texts are wanted
 
 
-Rows = Iterator[Row | Finding]
+Rows = Iterator[Row | Finding | WordList]
 
 
 class Block(NamedTuple):
@@ -52,7 +52,7 @@ class NotData(InscopeError):
     """A file holds something other than labelled messages. In a folder it is skipped and reported."""
 
 
-def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None = None) -> Dataset:
+def collect(rows: Iterable[Row | Finding | WordList], out_of_scope: Collection[str] | None = None) -> Dataset:
     """Trim texts and labels, mark what is out of scope, and report each row that is left out."""
     chosen = {label.strip().casefold() for label in out_of_scope or ()}
 
@@ -65,6 +65,7 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
 
     examples: list[Example] = []
     findings: list[Finding] = []
+    word_lists: list[WordList] = []
     noted = set()
 
     def report(finding: Finding) -> None:
@@ -76,6 +77,9 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
     for row in rows:
         if isinstance(row, Finding):
             report(row)
+            continue
+        if isinstance(row, WordList):
+            word_lists.append(row)
             continue
         text, label = as_text(row.text, row).strip(), as_text(row.label, row).strip()
         if not text or not label:
@@ -91,7 +95,23 @@ def collect(rows: Iterable[Row | Finding], out_of_scope: Collection[str] | None 
     taken = {example.intent.casefold() for example in examples if example.out_of_scope}
     for label in sorted(chosen - taken - {""}):
         findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))
-    return Dataset(tuple(examples), tuple(findings))
+    merged = tuple(_merged(word_lists, report))
+    return Dataset(tuple(examples), tuple(findings), merged)
+
+
+def _merged(word_lists: Iterable[WordList], report: Callable[[Finding], None]) -> Iterator[WordList]:
+    """One list for each name, with its phrases trimmed and each kept once. An empty list is dropped."""
+    by_name: dict[str, dict[str, None]] = {}
+    for name, phrases in word_lists:
+        for phrase in filter(None, map(str.strip, phrases)):
+            if HALF_A_CHARACTER.search(phrase):
+                message = (
+                    f"Skipped {quoted(phrase)} in the list {quoted(name)}: it holds half of a character."
+                )
+                report(Finding("skipped", message))
+            else:
+                by_name.setdefault(name, {})[phrase] = None
+    return (WordList(name, tuple(phrases)) for name, phrases in by_name.items())
 
 
 def as_text(value: object, row: Row) -> str:

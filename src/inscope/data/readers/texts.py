@@ -139,7 +139,7 @@ def _blocks(rows: Rows, options: Options, size: int, batcher: Batcher = blocks) 
                     yield as_text(row.text, row), row.others or {}
                 except InscopeError as error:
                     bad_row(error, options)
-            elif row.kind != "empty":
+            elif isinstance(row, Finding) and row.kind != "empty":
                 findings.append(row)
 
     for block in batcher(messages(), size):

@@ -9,7 +9,7 @@ from typing import Any
 from inscope.data.findings import Finding
 from inscope.data.readers import limits
 from inscope.data.readers.archives import open_zip
-from inscope.data.readers.rows import NotData, Options, Rows
+from inscope.data.readers.rows import NotData, Options, Row, Rows
 from inscope.data.readers.sources import Source
 from inscope.data.readers.tables import HEAD_ROWS, Line, find_layout, read_table
 from inscope.errors import InscopeError, listing
@@ -34,7 +34,7 @@ def read_workbook(source: Source, options: Options) -> Rows:
             yield Finding("skipped", message, source.name)
     for row in read_table(sheets[title], source.name, options):
         yield row
-        if not isinstance(row, Finding):
+        if isinstance(row, Row):
             for cell in (row.text, row.label):
                 if isinstance(cell, NonTextCell):
                     message = f"A cell that is not text was read as {cell!r}. Format its column as text."
