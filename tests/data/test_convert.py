@@ -58,7 +58,7 @@ def test_no_cell_starts_a_formula(rows):
     ],
 )
 def test_the_command_keeps_a_fallback_out_of_scope(name, content):
-    with pytest.warns(match="Skipped the intent 'welcome'"):
+    with pytest.warns(match="Skipped the intent 'welcome'"), pytest.warns(match="leaves out 2 word lists"):
         result = CliRunner().invoke(app, ["convert", "dialogflow_es", "--language", "pt", "-o", name])
     assert (
         result.stdout

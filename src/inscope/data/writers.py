@@ -12,7 +12,7 @@ from inscope._utils import replacing
 from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
 from inscope.data.formulas import escape_formula
 from inscope.data.readers.platforms.rasa import ENTITY
-from inscope.errors import listing, look_up, warn
+from inscope.errors import counted, listing, look_up, warn
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -22,6 +22,12 @@ def write(dataset: Dataset, path: Path) -> None:
     writer = look_up(WRITERS, path.suffix.lower(), "output extension")
     if ambiguous := [intent for intent in dataset.intents if OUT_OF_SCOPE_LABEL.fullmatch(intent)]:
         warn(f"{listing(ambiguous)} will read back as out of scope, unless you pass --out-of-scope again.")
+    if dataset.word_lists:
+        lists = counted(len(dataset.word_lists), "word list")
+        warn(
+            f"{path} leaves out {lists} (synonyms, lookups and entity values). To use them, train on the "
+            "original data."
+        )
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer([(example.text, _label(example)) for example in dataset], file)
 

@@ -1,9 +1,11 @@
 """Alexa interaction models."""
 
 import re
+from typing import Any
 
 from inscope.data.readers.platforms.languages import choose_language
 from inscope.data.readers.platforms.slots import FALLBACK, read_samples
+from inscope.data.readers.platforms.word_lists import entity_lists, read_each
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
 
@@ -20,6 +22,7 @@ def read_alexa(source: Source, options: Options) -> Rows:
         values = {slot["name"]: types.get(slot.get("type"), []) for slot in intent.get("slots") or ()}
         name = intent["name"]
         yield from read_samples(name, intent.get("samples") or (), values, source.name, name == FALLBACK)
+    yield from read_each(model.get("types"), _slot_type, source.name)
 
 
 def models_by_locale(sources: list[Source]) -> dict[str, Source]:
@@ -31,3 +34,8 @@ def read_skill(sources: list[Source], options: Options) -> Rows:
     folder = next(iter(models.values())).folder
     locale = yield from choose_language(models, options, folder)
     yield from read_alexa(models[locale], options)
+
+
+def _slot_type(kind: Any) -> Rows:
+    names = (value["name"] for value in kind.get("values") or ())
+    yield from entity_lists(kind["name"], ((name["value"], name.get("synonyms")) for name in names))

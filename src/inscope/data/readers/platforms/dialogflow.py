@@ -7,6 +7,7 @@ from typing import Any
 
 from inscope.data.findings import Finding
 from inscope.data.readers.documents import line_of
+from inscope.data.readers.platforms.dialogflow_lists import read_entities
 from inscope.data.readers.platforms.languages import choose_language
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source, matching
@@ -61,6 +62,7 @@ def _read_agent(
         yield from rows if rows or fallback else [no_examples(label, intent.name, line_of(label))]
     for orphan in phrases[language].values():
         yield Finding("skipped", "Skipped: the file that names its intent is missing.", orphan.name)
+    yield from read_entities(sources, language)
 
 
 def _phrases(source: Source) -> list[Any]:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from pathlib import PurePosixPath
+from typing import Any
 
 from inscope.data.readers.platforms.languages import choose_language
 from inscope.data.readers.platforms.slots import FALLBACK, read_samples
+from inscope.data.readers.platforms.word_lists import entity_lists, read_each
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source, matching
 
@@ -37,3 +39,14 @@ def read_lex(sources: list[Source], options: Options) -> Rows:
             yield from read_samples(
                 intent["name"], samples, values[source.path.parent], source.name, fallback
             )
+    for source in matching(sources, "SlotTypes/*/SlotType.json"):
+        if source.path.parents[2].name == locale:
+            yield from read_each([source.document], _slot_type, source.name)
+
+
+def _slot_type(kind: Any) -> Rows:
+    values = (
+        (value["sampleValue"]["value"], [synonym["value"] for synonym in value.get("synonyms") or ()])
+        for value in kind.get("slotTypeValues") or ()
+    )
+    yield from entity_lists(kind["name"], values)

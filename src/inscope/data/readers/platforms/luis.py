@@ -6,6 +6,7 @@ from typing import Any
 from inscope.data.findings import Finding
 from inscope.data.readers.documents import line_of
 from inscope.data.readers.platforms.languages import choose_language
+from inscope.data.readers.platforms.word_lists import entity_lists, phrases, read_each
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 from inscope.errors import counted, quoted
@@ -17,6 +18,7 @@ def read_luis(source: Source, options: Options) -> Rows:
     if patterns := app.get("patterns"):
         message = f"Skipped {counted(len(patterns), 'pattern')}: a pattern is not something a user said."
         yield Finding("skipped", message, source.name, line_of(patterns), "note")
+    yield from read_each(app.get("closedLists"), _closed_list, source.name)
 
 
 def read_clu(source: Source, options: Options) -> Rows:
@@ -33,6 +35,7 @@ def read_clu(source: Source, options: Options) -> Rows:
         else:
             training.append(utterance)
     yield from _rows(training, (intent["category"] for intent in assets.get("intents", ())), source.name)
+    yield from read_each(assets.get("entities"), lambda entity: _list_entity(entity, language), source.name)
 
 
 def _rows(utterances: Sequence[Any], intents: Iterable[str], file: str) -> Rows:
@@ -47,3 +50,23 @@ def _rows(utterances: Sequence[Any], intents: Iterable[str], file: str) -> Rows:
 
 def _is_none(intent: str | None) -> bool:
     return (intent or "").lower() == "none"
+
+
+def _closed_list(entity: Any) -> Rows:
+    values = ((value["canonicalForm"], value.get("list")) for value in entity["subLists"] or ())
+    yield from entity_lists(entity["name"], values)
+
+
+def _list_entity(entity: Any, language: str) -> Rows:
+    def synonyms(value: Any) -> list[str]:
+        groups = (group for group in value.get("synonyms") or () if _is_in(language, group))
+        return [phrase for group in groups for phrase in phrases(group["values"])]
+
+    values = (entity.get("list") or {}).get("sublists") or ()
+    yield from entity_lists(entity["category"], ((value["listKey"], synonyms(value)) for value in values))
+
+
+def _is_in(language: str, synonyms: Any) -> bool:
+    """A tag such as "en" matches "en-us", and a missing tag matches any."""
+    tag = (synonyms.get("language") or "").lower()
+    return tag.startswith(language) or language.startswith(tag)

@@ -5,6 +5,7 @@ from typing import Any
 
 from inscope.data.findings import Finding, place
 from inscope.data.readers.documents import line_of
+from inscope.data.readers.platforms import rasa_lists
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, quoted
@@ -37,6 +38,8 @@ def read_yaml(source: Source, options: Options) -> Rows:
         elif not {"synonym", "regex", "lookup"} & set(block):
             message = f"Skipped {quoted(block)}: it names no intent."
             yield Finding("skipped", message, source.name, line_of(block))
+        else:
+            yield from rasa_lists.from_yaml(block, source.name)
 
 
 def read_json(source: Source, options: Options) -> Rows:
@@ -44,17 +47,22 @@ def read_json(source: Source, options: Options) -> Rows:
         yield Row(example["text"], example.get("intent"), source.name, line_of(example["text"]))
         if example.get("entities"):
             yield _entities(source.name, line_of(example["text"]))
+            yield from rasa_lists.from_spans(example, source.name)
+    yield from rasa_lists.from_json(source.document["rasa_nlu_data"], source.name)
 
 
 def read_markdown(source: Source, options: Options) -> Rows:
-    intent = None
+    intent = list_heading = None
     uncommented = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source.text)
     for number, line in enumerate(map(str.strip, uncommented.split("\n")), 1):
         if line.startswith("##") and not line.startswith("###"):
             heading = MARKDOWN_INTENT.match(line)
             intent = heading[1].strip() if heading else None
+            list_heading = rasa_lists.MARKDOWN_HEADING.match(line)
         elif intent is not None and not line.startswith("#"):
             yield from _bullet(line, "-*+", intent, source.name, number)
+        elif list_heading and not line.startswith("#"):
+            yield from rasa_lists.from_markdown(list_heading, line, source.name, number)
 
 
 def _examples(examples: Any, intent: str, file: str) -> Rows:
@@ -87,6 +95,7 @@ def _without_markup(text: str, intent: str, file: str, line: int) -> Rows:
     yield Row(plain, intent, file, line)
     if entities:
         yield _entities(file, line)
+        yield from rasa_lists.from_markup(ENTITY.finditer(text), file, line)
 
 
 def _entities(file: str, line: int) -> Finding:

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from inscope.data.findings import Finding
-from inscope.data.readers.platforms import rasa
+from inscope.data.readers.platforms import rasa, rasa_lists
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, listing
@@ -33,7 +33,7 @@ def read_project(sources: list[Source], options: Options) -> Rows:
         raise InscopeError(f"{folder}: holds several Rasa projects, {listing(map(str, roots))}. Pass one.")
     yield Finding("assumed", f"A Rasa project: only {roots[0] / 'data'}/ was read.", folder, 0, "note")
     for source in _data(sources, roots[0]):
-        if _is_nlu(source):
+        if _is_nlu(source) or _has_markdown_lists(source):
             yield from READERS[source.suffix](source, options)
         elif source.suffix not in (*READERS, ".txt"):  # those are stories, rules and lookup tables
             yield Finding("skipped", "Skipped: not a file of Rasa's. Name it on its own.", source.name)
@@ -50,3 +50,7 @@ def _is_nlu(source: Source) -> bool:
         return bool(rasa.MARKDOWN_INTENT.search(source.text))
     key = "rasa_nlu_data" if source.suffix == ".json" else "nlu"
     return key in source.text and isinstance(source.document, dict) and key in source.document
+
+
+def _has_markdown_lists(source: Source) -> bool:
+    return source.suffix == ".md" and bool(rasa_lists.MARKDOWN_HEADING.search(source.text))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from inscope.data.readers.documents import line_of
+from inscope.data.readers.platforms.word_lists import entity_lists, read_each
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 
@@ -24,3 +25,10 @@ def read_watson(source: Source, options: Options) -> Rows:
             yield Row(text, name, source.name, line_of(text))
     for example in source.document.get("counterexamples") or ():
         yield Row(example["text"], "out_of_scope", source.name, line_of(example["text"]), fallback=True)
+    yield from read_each(source.document.get("entities"), _entity, source.name)
+
+
+def _entity(entity: Any) -> Rows:
+    """A value with patterns is the name of a regular expression, and not a phrase."""
+    values = (value for value in entity.get("values") or () if not value.get("patterns"))
+    yield from entity_lists(entity["entity"], ((value["value"], value.get("synonyms")) for value in values))

@@ -1,0 +1,54 @@
+"""A platform's entities → word lists. A malformed list is reported, and does not stop the examples."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from inscope.data.dataset import WordList
+from inscope.data.findings import Finding
+from inscope.data.readers.documents import line_of
+from inscope.data.readers.rows import Rows
+from inscope.errors import InscopeError, quoted
+
+Values = Iterable[tuple[Any, Any]]  # each value of an entity, with its list of synonyms
+
+
+def entity_lists(entity: Any, values: Values) -> Rows:
+    """One list for each value with its synonyms, and one for the whole entity."""
+    name = list_name("entity", entity)
+    for value, synonyms in values:
+        members = phrases([value]) + phrases(synonyms)
+        yield WordList(list_name(name, value), members)
+        yield WordList(name, members)
+
+
+def read_each(items: Any, read: Callable[[Any], Rows], file: str) -> Rows:
+    """The lists of each item of a document. A malformed item does not affect the others."""
+    for item in items if isinstance(items, list) else [items] if items else []:
+        yield from or_skipped(read(item), item, file)
+
+
+def or_skipped(lists: Rows, item: object, file: str, line: int = 0) -> Rows:
+    """All that a generator reads from `item`, or else one finding that says why it cannot."""
+    try:
+        yield from list(lists)
+    except InscopeError as error:
+        yield Finding("skipped", f"Skipped the word list in {error}")
+    except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        cause = f"the field {error} is missing" if isinstance(error, KeyError) else "a field is malformed"
+        message = f"Skipped the word list in {quoted(item)}: {cause}. Correct it, or export it again."
+        yield Finding("skipped", message, file, line or line_of(item))
+
+
+def list_name(prefix: str, name: Any) -> str:
+    """The prefix keeps apart lists of different kinds that share a name."""
+    if not name.strip():
+        raise ValueError(name)
+    return f"{prefix}:{name.strip()}"
+
+
+def phrases(texts: Any) -> tuple[str, ...]:
+    """A document's list of texts, without its nulls."""
+    texts = texts or []
+    if not isinstance(texts, list) or not all(isinstance(text, str | None) for text in texts):
+        raise TypeError(texts)
+    return tuple(filter(None, texts))
