@@ -1,0 +1,83 @@
+"""For each listed phrase that no example uses, a phrase of the same list that the examples do use."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from inscope.data.dataset import Dataset, text_key
+from inscope.data.splits import canonical
+
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
+# Accents and vowel signs, which \w leaves out.
+MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark)[0] == "M")
+WORD = re.compile(
+    rf"""
+    (?<=\w)['’](?:s|m|d|t|ll|re|ve)\b                   # "what's" does not contain the word "s"
+    | (?:[^\W{UNSPACED}]|[{MARKS}])+ (?:[+\#]++(?!\w))?  # "C++" and "C#" are not "C"
+    | \w                                                # a character of an unspaced script is a word
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+Words = tuple[str, ...]
+
+
+def words_of(text: str) -> list[str]:
+    """One word for each match of `WORD`, in a form that ignores case."""
+    return [text_key(word).replace("’", "'") for word in WORD.findall(text)]
+
+
+def stand_ins(dataset: Dataset) -> dict[str, str]:
+    """Map each listed phrase that no example contains to the member of its list that most intents use.
+
+    Phrases with the same `words_of` are one member. Of several lists that give a stand-in, the smallest wins.
+    """
+    listed = {phrase for word_list in dataset.word_lists for phrase in word_list.phrases}
+    words = {phrase: key for phrase in sorted(listed) if (key := tuple(words_of(phrase)))}
+    used, intents = _usage(dataset, set(words.values()))
+
+    def rank(phrase: str) -> tuple[int, int, Words, str]:
+        counts = intents[words[phrase]]
+        return -len(counts), -counts.total(), words[phrase], phrase
+
+    offers = []
+    for word_list in dataset.word_lists:
+        members = {words[phrase] for phrase in word_list.phrases if phrase in words}
+        candidates = [phrase for phrase in word_list.phrases if words.get(phrase) in intents]
+        if candidates and not _tells_the_intent([intents[words[phrase]] for phrase in candidates]):
+            offers.append((members, min(candidates, key=rank)))
+
+    chosen: dict[Words, str] = {}
+    for members, stand_in in sorted(offers, key=lambda offer: (len(offer[0]), rank(offer[1]))):
+        for member in members - used:
+            chosen.setdefault(member, stand_in)
+    return {phrase: chosen[key] for phrase, key in words.items() if key in chosen}
+
+
+def _tells_the_intent(intents_by_member: Collection[Collection[str]]) -> bool:
+    """Several intents use the list and they share no member, so its members are not interchangeable."""
+    return max(map(len, intents_by_member)) == 1 and len(set().union(*intents_by_member)) > 1
+
+
+def _usage(dataset: Dataset, listed: set[Words]) -> tuple[set[Words], dict[Words, Counter[str]]]:
+    """The listed phrases that any example contains, and for each its in-scope examples, counted by intent."""
+    lengths: dict[str, set[int]] = defaultdict(set)
+    for phrase in listed:
+        lengths[phrase[0]].add(len(phrase))
+    used: set[Words] = set()
+    intents: dict[Words, Counter[str]] = defaultdict(Counter)
+    for example in canonical(dataset) if listed else ():
+        found = listed.intersection(_ngrams(tuple(words_of(example.text)), lengths))
+        used |= found
+        if not example.out_of_scope:
+            for phrase in found:
+                intents[phrase][example.intent] += 1
+    return used, dict(intents)
+
+
+def _ngrams(words: Words, lengths: dict[str, set[int]]) -> Iterator[Words]:
+    """The runs of words that are as long as a listed phrase with the same first word."""
+    for start, word in enumerate(words):
+        for length in lengths.get(word, ()):
+            yield words[start : start + length]
