@@ -40,7 +40,12 @@ for folder in options.models:
     for vectors in options.vectors:
         sized = replace(job, recipe=job.recipe.with_settings({"bank_vectors": vectors}))
         index, calibration = calibrate_index(
-            sized, state.encoder, build_index(sized, split.train, features), split, held
+            sized,
+            state.encoder,
+            build_index(sized, split.train, features, state.index.generic),
+            split,
+            features,
+            held,
         )
         figures = Scored.of(truth, score_messages(index, test), calibration.threshold).metrics()
         print(json.dumps({"model": folder.name, "vectors": vectors, **figures}), flush=True)

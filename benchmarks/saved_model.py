@@ -1,6 +1,6 @@
 """Measure a scenario as a user would: `inscope train`, then `inscope evaluate` on the saved model.
 
-    python benchmarks/saved_model.py hint3-curekart --seeds 0 1 2 [--data-dir DIR] [TRAIN OPTIONS]
+    python benchmarks/saved_model.py hint3-curekart --seeds 0 1 2 [--half H] [--data-dir DIR] [TRAIN OPTIONS]
 
 Prints one JSON object a seed. Needs a Unix, for the training process's peak memory.
 """
@@ -13,14 +13,25 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from pathlib import Path
 
 import inscope
+from inscope.data import Dataset
 from inscope.data.writers import write
 from inscope.research.bench import scenarios
 
 COMMAND = [sys.executable, "-m", "inscope"]
 ASKED_ALONE = 300
+HALVES = ("development", "reporting")
+
+
+def half_of(test: Dataset, half: str | None) -> Dataset:
+    """Settings are chosen on one half of HINT3's test messages, and figures are published on the other."""
+    if half is None:
+        return test
+    rows = (row for row in test if HALVES[zlib.crc32(row.text.strip().lower().encode()) % 2] == half)
+    return Dataset(tuple(rows))
 
 
 def cost(command: list[object]) -> dict[str, float]:
@@ -61,6 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("scenario")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--half", choices=HALVES, help="test on this half of the test rows")
     parser.add_argument("--data-dir", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder to keep the models in")
     arguments, options = parser.parse_known_args()
@@ -70,13 +82,14 @@ def main() -> None:
             data, test, model = (Path(scratch, name) for name in ("train.csv", "test.csv", "model"))
             model = arguments.keep / f"{arguments.scenario}.{seed}" if arguments.keep else model
             write(splits.train, data)
-            write(splits.test, test)
+            write(half_of(splits.test, arguments.half), test)
             training = cost([*COMMAND, "train", data, "-o", model, "--seed", seed, *options])
             [figures] = json_lines("evaluate", model, test)
             size = round(sum(file.stat().st_size for file in model.iterdir()) / 1e6, 1)
             row = {
                 "scenario": arguments.scenario,
                 "seed": seed,
+                "half": arguments.half,
                 "options": options,
                 **figures,
                 "train": training,

@@ -21,6 +21,7 @@ from inscope.model.classifier import Classifier
 from inscope.model.encoder import Encoder, OnnxEncoder
 from inscope.model.folder import edit_lock
 from inscope.model.messages import Messages, read_messages
+from inscope.scoring.background import Generic
 from inscope.scoring.calibration import DEFAULT_BUDGET
 from inscope.training.extra import default_recipe
 from inscope.training.job import Job
@@ -121,9 +122,9 @@ def audit(
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 
-    def encode(trained_on: list[Example]) -> Messages:
+    def encode(trained_on: list[Example]) -> tuple[Messages, Generic | None]:
         model = _train(job, dataset, split=Split(trained_on, [], "valid")).state
-        return read_messages(model.encoder, texts, job.progress)
+        return read_messages(model.encoder, texts, job.progress), model.index.generic
 
     folds = Folds(examples, seed, encode, job.recipe.scorer, tunes=bool(job.recipe.objectives))
     return audit_of(dataset, folds, false_reject, job.progress)

@@ -10,6 +10,7 @@ SOURCES = {
     "hold-out": "held out of the training data",
     "valid": "of validation data",
     "traffic": "of labelled traffic",
+    "cross-fit": "of the training data, cross-fitted",
     "stand-ins": "cut from the examples",
 }
 

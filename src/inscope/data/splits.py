@@ -1,10 +1,14 @@
 """Setting rows aside, so that the threshold comes from messages that the encoder was not tuned on."""
 
+import itertools
 import random
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 
 from inscope.data.dataset import Example, text_key
+
+ALWAYS_TRAINED = -1  # the fold of a row that is never left out
 
 
 def canonical(examples: Iterable[Example]) -> list[Example]:
@@ -39,3 +43,31 @@ def hold_out(examples: Sequence[Example], count: int, seed: int) -> tuple[list[E
         [example for example in examples if text_key(example.text) not in held],
         [example for example in examples if text_key(example.text) in held],
     )
+
+
+def deal_folds(examples: Sequence[Example], count: int, rng: random.Random) -> list[int]:
+    """Each row's fold. Copies of a message share one, and no fold takes all of an intent."""
+    folds: dict[str, int] = {}
+    turns = itertools.cycle(range(count))
+    groups = [
+        (outside, sorted({text_key(example.text) for example in group}))
+        for (outside, _), group in itertools.groupby(examples, lambda e: (e.out_of_scope, e.intent))
+    ]
+    for outside, keys in groups:
+        for key in rng.sample(keys, len(keys)):
+            folds.setdefault(key, next(turns))
+        if outside or len({folds[key] for key in keys}) == 1:
+            folds |= dict.fromkeys(keys, ALWAYS_TRAINED)
+    return [folds[text_key(example.text)] for example in examples]
+
+
+def balanced_sample(labels: Sequence[Hashable], max_imbalance: float | None, rng: random.Random) -> list[int]:
+    """The rows, shuffled. No label keeps more than `max_imbalance` times the rows of the median label."""
+    limit = max_imbalance * statistics.median(Counter(labels).values()) if max_imbalance else len(labels)
+    taken: Counter[Hashable] = Counter()
+    rows = []
+    for row in rng.sample(range(len(labels)), len(labels)):
+        taken[labels[row]] += 1
+        if taken[labels[row]] <= limit:
+            rows.append(row)
+    return rows

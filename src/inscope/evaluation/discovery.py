@@ -79,6 +79,7 @@ def _rejected(
         messages = read_messages(state.encoder, block)
         unscorable += compress(block, messages.unscorable)
         scores = score_messages(state.index, messages)
+        messages = messages.wholes()
         rows = np.flatnonzero(decide(scores, state.calibration.threshold)[messages.owners] == OUTSIDE)
         if len(rows):
             rejected += [block[owner] for owner in messages.owners[rows]]

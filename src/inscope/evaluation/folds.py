@@ -8,21 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from inscope._utils import Progress, blocks
-from inscope.data import Example, text_key
+from inscope.data import Example
+from inscope.data.splits import ALWAYS_TRAINED, deal_folds
 from inscope.errors import InscopeError
 from inscope.evaluation.evaluation import true_labels
 from inscope.model.decision import score_messages
 from inscope.model.index import MAX_SIMILARITIES, Index
 from inscope.model.messages import Messages
+from inscope.scoring.background import Generic
 from inscope.scoring.bank import Matches
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 
-Encode = Callable[[list[Example]], Messages]
-"""Given the examples to train on, all the examples as the trained encoder reads them."""
+Encode = Callable[[list[Example]], tuple[Messages, Generic | None]]
+"""Given the examples to train on, all the examples and the generic texts as the trained encoder reads them."""
 
 TUNED_FOLDS, UNTUNED_FOLDS = 4, 20  # each fold hides that share of the data; a tuned one costs a training
 VOTERS = 3
-ALWAYS_TRAINED = -1
+MAX_KERNEL_EXAMPLES = 2000  # with more, a regression for every fold would take many minutes
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,16 @@ class Folds:
         self, examples: Sequence[Example], seed: int, encode: Encode, scorer: str, tunes: bool
     ) -> None:
         """The examples come in canonical order. Unless the recipe `tunes`, they are encoded only once."""
+        if scorer == "kernel" and len(examples) > MAX_KERNEL_EXAMPLES:
+            scorer = "cosine"
         self.examples, self._encode, self._scorer, self._tunes = examples, encode, scorer, tunes
-        self._messages: Messages | None = None
+        self._encoded: tuple[Messages, Generic | None] | None = None
         self._count = count = TUNED_FOLDS if tunes else UNTUNED_FOLDS
         self.intents = sorted({example.intent for example in examples if not example.out_of_scope})
         self._numbers = {intent: number for number, intent in enumerate(self.intents)}
         self.labels = true_labels(examples, self.intents)
         rng = random.Random(seed)
-        self.folds = _deal(examples, count, rng)
+        self.folds = np.array(deal_folds(examples, count, rng))
         if np.all(self.folds == ALWAYS_TRAINED):
             raise InscopeError(
                 "There is nothing to cross-validate: no intent has two different examples. Add more."
@@ -65,7 +69,7 @@ class Folds:
     def hidden_intents(self, progress: Progress) -> tuple[Floats, Floats]:
         """The scores of genuine messages, and of those whose intent the same models had never met."""
         genuine: list[float] = []
-        strangers: list[float] = []
+        unknown: list[float] = []
         turns = min(self._count, len(self.intents)) if len(self.intents) > 1 else 0
         for turn in range(turns):
             progress("Hiding intents", turn, turns)
@@ -73,28 +77,29 @@ class Folds:
             tested = hidden | (self.folds == turn)
             for trial in self._trial(~tested, tested):
                 genuine.extend(trial.scores[~hidden[trial.rows]])
-                strangers.extend(trial.scores[hidden[trial.rows]])
+                unknown.extend(trial.scores[hidden[trial.rows]])
             progress("Hiding intents", turn + 1, turns)
-        return np.array(genuine), np.array(strangers)
+        return np.array(genuine), np.array(unknown)
 
     def _trial(self, is_trained: np.ndarray, is_tested: np.ndarray) -> list[Trial]:
         """One model's verdicts, a block of rows at a time."""
         if not is_tested.any():
             return []
-        if self._tunes or self._messages is None:
-            self._messages = self._encode(list(itertools.compress(self.examples, is_trained)))
-        messages = self._messages
-        trained = np.flatnonzero(is_trained[messages.owners])
-        if not (examples := [self.examples[row] for row in messages.owners[trained]]):
+        if self._tunes or self._encoded is None:
+            self._encoded = self._encode(list(itertools.compress(self.examples, is_trained)))
+        messages, generic = self._encoded
+        wholes = messages.wholes()
+        trained = np.flatnonzero(is_trained[wholes.owners])
+        if not (examples := [self.examples[row] for row in wholes.owners[trained]]):
             raise InscopeError("The encoder can read too few of the examples. Choose one for their language.")
-        index = Index.fit(examples, messages.features[trained], self._scorer)
+        index = Index.fit(examples, wholes.features[trained], self._scorer, generic)
         known = np.array([*(self._numbers[intent] for intent in index.intents), OUTSIDE])
         trials = []
         for block in blocks(np.flatnonzero(is_tested), max(1, MAX_SIMILARITIES // len(examples))):
             tested = messages[rows := np.array(block)]
             scores = score_messages(index, tested)
             support = np.full((len(rows), len(self.intents)), -1, np.float32)
-            if len(tested.owners):
+            if len((tested := tested.wholes()).owners):
                 support[np.ix_(tested.owners, known[:-1])] = _support(
                     index.bank.search(tested.features.embeddings)
                 )
@@ -108,19 +113,3 @@ def _support(matches: Matches) -> Floats:
     return np.stack(
         [np.sort(matches.similarities[:, a:b])[:, -VOTERS:].mean(axis=1) for a, b in spans], axis=1
     )
-
-
-def _deal(examples: Sequence[Example], count: int, rng: random.Random) -> Ints:
-    """Each row's fold. Copies of a message share one, and no fold takes all of an intent."""
-    folds: dict[str, int] = {}
-    turns = itertools.cycle(range(count))
-    groups = [
-        (outside, sorted({text_key(example.text) for example in group}))
-        for (outside, _), group in itertools.groupby(examples, lambda e: (e.out_of_scope, e.intent))
-    ]
-    for outside, keys in groups:
-        for key in rng.sample(keys, len(keys)):
-            folds.setdefault(key, next(turns))
-        if outside or len({folds[key] for key in keys}) == 1:
-            folds |= dict.fromkeys(keys, ALWAYS_TRAINED)
-    return np.array([folds[text_key(example.text)] for example in examples])

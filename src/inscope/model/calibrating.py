@@ -1,6 +1,6 @@
 """Choosing the rows that a threshold may come from, and scoring them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from inscope.data import Dataset, Example, text_key
 from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, counted, listing, warn
-from inscope.model.decision import score_messages
-from inscope.model.index import Index
+from inscope.model.decision import MessageScores, score_messages
 from inscope.model.messages import Messages, read_messages
 from inscope.model.state import ModelState
 from inscope.scoring.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
+from inscope.scoring.features import Ints
+from inscope.scoring.scorers.base import Scores
 
 
 def calibration_rows(
@@ -38,26 +39,26 @@ def calibration_rows(
 
 
 def calibrate(
-    index: Index,
-    examples: Sequence[Example],
+    scores: Scores | MessageScores,
+    labels: Ints,
     messages: Messages,
     source: Source,
     false_reject: float,
     coverage: float = 0,
 ) -> Calibration:
-    """Calibrate on the examples, read as `messages`. No threshold lets in an unscorable one, so it has no say."""
+    """Calibrate on the messages' scores and true intents. No threshold lets in an unscorable one, so it has no say."""
     scorable = np.unique(messages.owners)
     if not len(scorable):
-        if source in ("valid", "traffic") and examples:
+        if source in ("valid", "traffic") and len(messages):
             raise InscopeError(
                 "Nothing to calibrate on: the model can score none of the messages. Give others."
             )
         return Calibration(np.empty(0), np.empty(0), source, false_reject, temperature=1, coverage=coverage)
-    scores = score_messages(index, messages[scorable])
-    labels = index.numbers(examples)[scorable]
-    margins = scores.intents.max(axis=1) - scores.intents[np.arange(len(labels)), labels]
-    temperature = fit_temperature(scores.intents, labels)
-    calibration = Calibration(scores.in_scope, margins, source, false_reject, temperature, coverage)
+    in_scope, intents, labels = scores.in_scope[scorable], scores.intents[scorable], labels[scorable]
+    margins = intents.max(axis=1) - intents[np.arange(len(labels)), labels]
+    calibration = Calibration(
+        in_scope, margins, source, false_reject, fit_temperature(intents, labels), coverage
+    )
     calibration.warn_if_unbounded()
     return calibration
 
@@ -76,5 +77,6 @@ def recalibrated(
         warn_briefly(traffic.findings)
         examples = calibration_rows(traffic, state.index.intents, state.index.texts or ())
         messages = read_messages(state.encoder, [example.text for example in examples])
-        calibration = calibrate(state.index, examples, messages, "traffic", budget, coverage)
+        scores, labels = score_messages(state.index, messages), state.index.numbers(examples)
+        calibration = calibrate(scores, labels, messages, "traffic", budget, coverage)
     return replace(state, calibration=calibration)

@@ -1,12 +1,12 @@
 """Scoring messages, and deciding on them. Prediction, calibration and every report go through here."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
 from inscope.model.index import Index, Nearest
 from inscope.model.messages import Messages
+from inscope.model.pooling import pool
 from inscope.model.prediction import Reason
 from inscope.scoring.calibration import accepts
 from inscope.scoring.features import OUTSIDE, Floats, Ints
@@ -26,15 +26,14 @@ class MessageScores:
 def score_messages(index: Index, messages: Messages, neighbours: int = 1) -> MessageScores:
     scores, closest = index.score(messages.features, neighbours)
     in_scope = np.full(len(messages), -np.inf, scores.in_scope.dtype)
-    in_scope[messages.owners] = np.where(scores.named, scores.in_scope, -np.inf)
     intents = np.zeros((len(messages), index.bank.intents), scores.intents.dtype)
-    intents[messages.owners] = scores.intents
-
     reasons: list[Reason] = [reason or "no_label" for reason in messages.unscorable]
     nearest: list[Nearest] = [[] for _ in reasons]
-    for message, rows in compress(zip(messages.owners, closest, strict=True), scores.named):
-        nearest[message] = rows
-        reasons[message] = "out_of_scope_example" if rows[0][0] >= index.bank.starts[-1] else "low_score"
+    named = scores.named
+    for message, (row, score, reason) in pool(index, messages, scores, closest):
+        intents[message] = scores.intents[row]
+        if named[row]:
+            in_scope[message], reasons[message], nearest[message] = score, reason, closest[row]
     best = np.where(np.isneginf(in_scope), OUTSIDE, intents.argmax(axis=1))
     return MessageScores(in_scope, intents, best, reasons, nearest)
 

@@ -1,7 +1,6 @@
 """Changing a model's examples, without training."""
 
 from collections.abc import Collection, Sequence
-from copy import copy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,6 +16,7 @@ from inscope.model.index import Index
 from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
 from inscope.model.tokenizer import Tokenizer
+from inscope.scoring.bank import as_int8
 from inscope.scoring.features import Features, Floats
 from inscope.scoring.scorers import SCORERS
 
@@ -47,7 +47,7 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
         state, [e.text for e in given if e.out_of_scope or e.intent not in index.intents]
     )
     features = state.encoder.encode([example.text for example in given])
-    vectors = Index.fit(given, features, index.scorer).bank.vectors
+    vectors = as_int8(features.embeddings).astype(np.float32)
     held = index.examples()
 
     def claims(examples: Sequence[Example], vectors: Floats) -> list[tuple[str | bytes, str | None]]:
@@ -77,7 +77,7 @@ def without_intents(state: ModelState, labels: Collection[str]) -> tuple[ModelSt
 
 
 def _check_editable(index: Index) -> None:
-    if index.fitted or not SCORERS[index.scorer].monotone:
+    if not SCORERS[index.scorer].editable:
         raise InscopeError(
             f"This model's scorer, {index.scorer!r}, was fitted to the examples that it was trained on, so none "
             "can be added or removed. Train it again, or use a nearest-neighbour recipe such as 'default'."
@@ -88,9 +88,11 @@ def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
     """Add the texts' words to the spelling vocabulary, so that they are never corrected away."""
     if not texts or not isinstance(state.encoder, OnnxEncoder) or not state.encoder.tokenizer.speller.ranks:
         return state
-    encoder = copy(state.encoder)
-    encoder.tokenizer = Tokenizer(encoder.tokenizer.spec, encoder.tokenizer.speller.with_words_of(texts))
-    return replace(state, encoder=encoder)
+    old = state.encoder
+    tokenizer = Tokenizer(
+        old.tokenizer.spec, old.tokenizer.speller.with_words_of(texts), old.tokenizer.preparation
+    )
+    return replace(state, encoder=OnnxEncoder(old.graph, tokenizer, old.threads, old.token_bag))
 
 
 def _missed(state: ModelState, given: list[Example], held: set[int]) -> set[int]:
@@ -126,7 +128,9 @@ def _edited(
     examples = [held[row] for row in kept] + added
     if all(example.out_of_scope for example in examples):
         raise InscopeError("That would leave the model with no intent, so nothing was changed.")
-    index = Index.fit(examples, Features(np.concatenate([old.bank.vectors[kept], vectors])), old.scorer)
+    index = Index.fit(
+        examples, Features(np.concatenate([old.bank.vectors[kept], vectors])), old.scorer, old.generic
+    )
     if old.texts is None:
         index = replace(index, texts=None)
 

@@ -4,20 +4,31 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 import onnxruntime
+from pydantic import BaseModel
 
 from inscope._utils import Progress, reported_blocks, silent
+from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
+from inscope.model.token_bag import with_token_bag
 from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
 from inscope.scoring.features import Features
 
 BATCH_TOKENS = 256
 BLOCK_SIZE = 1024  # enough to fill the batches of each length
 ERRORS_ONLY = 3  # ONNX Runtime's log level
-GRAPH, TOKENIZER, WORDS = "encoder.onnx", "tokenizer.json", "words.json"
+GRAPH, TOKENIZER, WORDS, READING = "encoder.onnx", "tokenizer.json", "words.json", "reading.json"
+
+
+class _Reading(BaseModel):
+    """How a model reads text. The defaults are those of format 1, which has no such file."""
+
+    preparation: Preparation | None = None
+    token_bag: float = 0
 
 
 class Encoder(Protocol):
@@ -41,9 +52,13 @@ class OnnxEncoder:
     int8 rounding would blow that up into scores that depend on a text's batch mates.
     """
 
-    def __init__(self, graph: bytes, tokenizer: Tokenizer, threads: int | None = None) -> None:
+    def __init__(
+        self, graph: bytes, tokenizer: Tokenizer, threads: int | None = None, token_bag: float = 0
+    ) -> None:
         self.graph = graph
         self.tokenizer = tokenizer
+        self.threads = threads
+        self.token_bag = token_bag
         self._threads = threads or usable_cores()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # cores take whole batches: one text is too little work to split
@@ -51,7 +66,17 @@ class OnnxEncoder:
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OnnxEncoder, (self.graph, self.tokenizer, self.threads, self.token_bag)
+
     def __call__(self, sequences: Sequence[Tokens]) -> Features:
+        features = self._run(sequences)
+        if not self.token_bag:
+            return features
+        embeddings = with_token_bag(features.embeddings, sequences, self.tokenizer, self.token_bag)
+        return replace(features, embeddings=embeddings)
+
+    def _run(self, sequences: Sequence[Tokens]) -> Features:
         def run(batch: list[int]) -> Features:
             ids = np.array([sequences[index] for index in batch], dtype=np.int64)
             return Features(
@@ -70,7 +95,12 @@ class OnnxEncoder:
         return Features.join([self(self.tokenizer(block)) for block in blocks])
 
     def files(self) -> dict[str, bytes]:
-        files = {GRAPH: self.graph, TOKENIZER: self.tokenizer.spec.encode()}
+        reading = _Reading(preparation=self.tokenizer.preparation, token_bag=self.token_bag)
+        files = {
+            GRAPH: self.graph,
+            TOKENIZER: self.tokenizer.spec.encode(),
+            READING: reading.model_dump_json().encode(),
+        }
         if words := list(self.tokenizer.speller.ranks):
             files[WORDS] = json.dumps(words).encode()
         return files
@@ -78,7 +108,9 @@ class OnnxEncoder:
     @staticmethod
     def from_files(files: Mapping[str, bytes], threads: int | None) -> "OnnxEncoder":
         speller = Speller(json.loads(files.get(WORDS, b"[]")))
-        return OnnxEncoder(files[GRAPH], Tokenizer(files[TOKENIZER].decode(), speller), threads)
+        reading = _Reading.model_validate_json(files.get(READING, b"{}"))
+        tokenizer = Tokenizer(files[TOKENIZER].decode(), speller, reading.preparation)
+        return OnnxEncoder(files[GRAPH], tokenizer, threads, reading.token_bag)
 
 
 def usable_cores() -> int:

@@ -17,7 +17,7 @@ from filelock import FileLock
 from inscope._utils import copy_owner, digest, real_path, staged
 from inscope.errors import InscopeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "inscope.json"
 LOCK = ".inscope.lock"
 PARTIAL = ".inscope.partial"
@@ -139,7 +139,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
                 f"The model in {folder} has format version {version}, newer than the {FORMAT_VERSION} that "
                 "this inscope reads. Upgrade inscope."
             )
-        case {"format_version": 1, "files": dict(names)} if all(map(_is_checksummed, names.values())):
+        case {"format_version": 1 | 2, "files": dict(names)} if all(map(_is_checksummed, names.values())):
             return dict(manifest)
     raise damaged(folder, f"{MANIFEST} lacks its format version or its list of files")
 

@@ -1,11 +1,12 @@
 """A model's examples, and its scorer fitted on them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from inscope.data import Example
+from inscope.scoring.background import Generic, small_talk, with_background
 from inscope.scoring.bank import Bank, highest
 from inscope.scoring.condensing import condensed
 from inscope.scoring.features import Features, Ints
@@ -25,27 +26,40 @@ class Index:
     bank: Bank
     scorer: str
     fitted: Fitted
+    generic: Generic | None = None  # kept whole, so that an edit can choose the background again
+    small_talk: list[int] = field(default_factory=list)  # intents that only a whole message can have
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], features: Features, scorer: str) -> "Index":
+    def fit(
+        cls,
+        examples: Sequence[Example],
+        features: Features,
+        scorer: str,
+        generic: Generic | None = None,
+        max_vectors: int | None = None,
+    ) -> "Index":
+        """With `max_vectors`, the in-scope examples share about that many vectors."""
         names = sorted({(example.out_of_scope, example.intent) for example in examples})
         numbers = {name: number for number, name in enumerate(names)}
         labels = np.array([numbers[example.out_of_scope, example.intent] for example in examples], np.int32)
         order = np.argsort(labels, kind="stable")
         intents = sum(not out_of_scope for out_of_scope, _ in names)
+        bank = Bank.of(features.embeddings[order], labels[order], intents)
+        if max_vectors:
+            places, bank = condensed(bank, max_vectors)
+            order = order[places]
+        if generic and SCORERS[scorer].learn_from_bank:
+            bank = with_background(bank, generic)
         in_scope = np.flatnonzero(labels < intents)
         return cls(
             labels=[label for _, label in names],
             texts=[examples[row].text for row in order],
-            bank=Bank.of(features.embeddings[order], labels[order], intents),
+            bank=bank,
             scorer=scorer,
-            fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope]),
+            fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope], bank),
+            generic=generic,
+            small_talk=small_talk(bank, generic) if generic else [],
         )
-
-    def condensed(self, vectors: int) -> "Index":
-        """The same examples, of which the in-scope ones share about this many vectors."""
-        order, bank = condensed(self.bank, vectors)
-        return replace(self, bank=bank, texts=self.texts and [self.texts[row] for row in order])
 
     @property
     def intents(self) -> list[str]:
@@ -68,7 +82,7 @@ class Index:
         """Each text's scores and nearest examples. It works in blocks, so that no all-pairs matrix is held."""
         scores = [Scores(np.empty(0, np.float32), np.empty((0, self.bank.intents), np.float32))]
         nearest: list[Nearest] = []
-        size = max(1, MAX_SIMILARITIES // len(self.bank.labels))
+        size = max(1, MAX_SIMILARITIES // (len(self.bank.labels) + len(self.bank.background)))
         for start in range(0, len(features), size):
             block = features[start : start + size]
             matches = self.bank.search(block.embeddings)

@@ -1,15 +1,28 @@
-"""Reading messages: setting aside those with nothing to score, and encoding the rest."""
+"""Reading messages: setting aside those with nothing to score, and encoding the rest, whole and in parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from inscope._utils import Progress, reported_blocks, silent
 from inscope.model.encoder import BLOCK_SIZE, Encoder
+from inscope.model.parts import parts_of
 from inscope.model.prediction import Reason
+from inscope.model.refusals import affirmed
 from inscope.model.tokenizer import MAX_CHARACTERS, Tokenizer, Tokens
 from inscope.scoring.features import Features, Ints
+
+MAX_UNCUT_TOKENS = 9  # a message this short is read whole, unless a part of it is a refusal
+
+
+class Role(IntEnum):
+    """What a row of features was made from. A message's rows stand together, and its whole comes first."""
+
+    WHOLE = 0
+    PART = 1
+    AFFIRMED = 2  # the row before, without its refusal
 
 
 @dataclass(frozen=True)
@@ -17,6 +30,7 @@ class Messages:
     unscorable: list[Reason | None]  # for each message: why it has no features, or None if it has
     features: Features
     owners: Ints  # for each row of the features: the position of its message
+    roles: Ints  # for each row of the features
 
     def __len__(self) -> int:
         return len(self.unscorable)
@@ -25,19 +39,32 @@ class Messages:
         """The messages at these positions, which must be ascending."""
         rows = np.flatnonzero(np.isin(self.owners, positions))
         unscorable = [self.unscorable[position] for position in positions]
-        return Messages(unscorable, self.features[rows], np.searchsorted(positions, self.owners[rows]))
+        owners = np.searchsorted(positions, self.owners[rows])
+        return Messages(unscorable, self.features[rows], owners, self.roles[rows])
+
+    def wholes(self) -> "Messages":
+        """The same messages, with one row for each that is scorable."""
+        rows = np.flatnonzero(self.roles == Role.WHOLE)
+        return Messages(self.unscorable, self.features[rows], self.owners[rows], self.roles[rows])
 
 
 def read_messages(encoder: Encoder, texts: Sequence[str], progress: Progress = silent) -> Messages:
     unscorable: list[Reason | None] = []
-    features = []
+    features, owners, roles = [], [], []
     for block in reported_blocks(texts, BLOCK_SIZE, "Reading messages", progress):
-        screened = [screen(encoder.tokenizer, text) for text in block]
-        unscorable += [None if isinstance(outcome, list) else outcome for outcome in screened]
-        if sequences := [outcome for outcome in screened if isinstance(outcome, list)]:
+        sequences = []
+        for text in block:
+            whole = screen(encoder.tokenizer, text)
+            if isinstance(whole, list):
+                for role, tokens in _rows(encoder.tokenizer, text, whole):
+                    sequences.append(tokens)
+                    owners.append(len(unscorable))
+                    roles.append(role)
+            unscorable.append(None if isinstance(whole, list) else whole)
+        if sequences:
             features.append(encoder(sequences))
-    owners = np.flatnonzero([reason is None for reason in unscorable])
-    return Messages(unscorable, Features.join(features or [Features(np.empty((0, 0)))]), owners)
+    joined = Features.join(features or [Features(np.empty((0, 0)))])
+    return Messages(unscorable, joined, np.array(owners, np.intp), np.array(roles, np.int8))
 
 
 def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
@@ -50,3 +77,21 @@ def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:
     if tokenizer.is_blank(tokens):
         return "blank"
     return "unreadable" if tokenizer.is_unreadable(tokens) else tokens
+
+
+def _rows(tokenizer: Tokenizer, text: str, whole: Tokens) -> Iterator[tuple[Role, Tokens]]:
+    """A model that does not prepare its texts reads each message as one row."""
+    if (prepare := tokenizer.preparation) is None:
+        yield Role.WHOLE, whole
+        return
+    text = prepare(text)
+    parts = parts_of(text) if len(whole) > MAX_UNCUT_TOKENS or affirmed(text) else []
+    rows = [
+        (Role.WHOLE, text, whole),
+        *((Role.PART, *row) for row in zip(parts, tokenizer(parts), strict=True)),
+    ]
+    for role, wording, tokens in rows:
+        if not tokenizer.is_unreadable(tokens):
+            yield role, tokens
+            if prepare.english and (affirmative := affirmed(wording)):
+                yield Role.AFFIRMED, tokenizer([affirmative])[0]

@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Reason = Literal["low_score", "out_of_scope_example", "no_label", "blank", "unreadable", "too_long"]
+Reason = Literal[
+    "low_score", "out_of_scope_example", "refusal", "no_label", "blank", "unreadable", "too_long"
+]
 
 
 @dataclass(frozen=True)

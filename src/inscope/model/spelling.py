@@ -8,7 +8,11 @@ from zlib import crc32
 
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
+MAX_EVERYDAY_RANK = 12_000
 LETTERS = [letter.encode() for letter in ascii_lowercase]
+
+Rank = Callable[[str], int | None]
+"""A word's place in a vocabulary that lists common words first, or None if it is not there."""
 
 
 class Speller:
@@ -22,15 +26,22 @@ class Speller:
         counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
         return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
 
-    def correct(self, text: str, is_word: Callable[[str], bool]) -> str:
-        """Replace each unknown word with the commonest of the examples' words that is one edit from it."""
+    def correct(self, text: str, is_word: Callable[[str], bool], rank: Rank | None = None) -> str:
+        """Replace each unknown word with the commonest word that is one edit from it.
+
+        The examples' words come first. Failing those, `rank` gives the everyday words of the language.
+        """
 
         def corrected(match: re.Match[str]) -> str:
             word = match[0].lower()
             if crc32(word.encode()) in self.ranks or is_word(word):
                 return match[0]
-            known = [near for near in _within_one_edit(word.encode()) if crc32(near) in self.ranks]
-            return min(known, key=lambda near: self.ranks[crc32(near)]).decode() if known else match[0]
+            candidates = _within_one_edit(word.encode())
+            if known := [near for near in candidates if crc32(near) in self.ranks]:
+                return min(known, key=lambda near: self.ranks[crc32(near)]).decode()
+            ranked = [(rank(near), near) for near in map(bytes.decode, candidates)] if rank else []
+            everyday = [(place, near) for place, near in ranked if place and place < MAX_EVERYDAY_RANK]
+            return min(everyday)[1] if everyday else match[0]
 
         return WORD.sub(corrected, text) if self.ranks else text
 

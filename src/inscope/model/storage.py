@@ -13,11 +13,13 @@ from inscope.model import card, folder
 from inscope.model.encoder import Encoder
 from inscope.model.index import Index
 from inscope.model.state import ModelState, Origin
+from inscope.scoring.background import Generic
 from inscope.scoring.bank import Bank
 from inscope.scoring.calibration import Calibration, Source
 from inscope.scoring.scorers import SCORERS
 
 ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
+GENERIC = ("generic.pleasantries", "generic.others")
 FITTED = "scorer."  # the prefix of the scorer's arrays
 
 EncoderOpener = Callable[[Mapping[str, bytes], int | None], Encoder]
@@ -36,6 +38,7 @@ class _Manifest(BaseModel):
     calibration_stale: bool
     coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
+    small_talk: list[int] = []
     origin: Origin
 
 
@@ -51,6 +54,7 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         calibration_stale=calibration.stale,
         coverage=calibration.coverage,
         temperature=calibration.temperature,
+        small_talk=index.small_talk,
         origin=state.origin,
     )
     arrays = {
@@ -60,11 +64,14 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         "calibration.margins": calibration.margins,
         **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
     }
+    if index.generic:
+        arrays |= {"bank.background": index.bank.background, **dict(zip(GENERIC, index.generic, strict=True))}
     files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(arrays)}
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
+    description = card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"])
     folder.write(path, manifest.model_dump(), files)
-    card.write(path, card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"]))
+    card.write(path, description)
 
 
 def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelState:
@@ -83,11 +90,18 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
     index = Index(
         labels=manifest.intents + manifest.out_of_scope_labels,
         texts=json.loads(files[TEXTS]) if TEXTS in files else None,
-        bank=Bank(arrays["bank.vectors"], arrays["bank.labels"], len(manifest.intents)),
+        bank=Bank(
+            arrays["bank.vectors"],
+            arrays["bank.labels"],
+            len(manifest.intents),
+            arrays.get("bank.background"),
+        ),
         scorer=manifest.scorer,
         fitted={
             name.removeprefix(FITTED): array for name, array in arrays.items() if name.startswith(FITTED)
         },
+        generic=Generic(*(arrays[name] for name in GENERIC)) if GENERIC[0] in arrays else None,
+        small_talk=manifest.small_talk,
     )
     calibration = Calibration(
         scores=arrays["calibration.scores"],

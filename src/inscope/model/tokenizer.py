@@ -8,6 +8,7 @@ from typing import Any
 import tokenizers
 
 from inscope._utils import blocks
+from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
 
 Tokens = list[int]
@@ -18,8 +19,11 @@ MAX_CHARACTERS = 10_000
 class Tokenizer:
     """A `tokenizer.json`, behind the little of the API that tokenizers 0.x and 1.x share."""
 
-    def __init__(self, spec: str, speller: Speller | None = None) -> None:
+    def __init__(
+        self, spec: str, speller: Speller | None = None, preparation: Preparation | None = None
+    ) -> None:
         self.spec = spec
+        self.preparation = preparation
         self.speller = speller or Speller()
         loaded: Any = tokenizers.Tokenizer.from_str(spec)
         self._backend = loaded.compile() if hasattr(loaded, "compile") else loaded
@@ -37,7 +41,16 @@ class Tokenizer:
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         # The library refuses lone surrogates, which JSON and command lines can carry.
         valid = (text[:MAX_CHARACTERS].encode(errors="ignore").decode().strip() for text in texts)
-        return [self._backend.encode(self.speller.correct(text, self._is_one_token)).ids for text in valid]
+        return [self._backend.encode(self._rewritten(text)).ids for text in valid]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.spec, self.speller, self.preparation)
+
+    def _rewritten(self, text: str) -> str:
+        if self.preparation is None:
+            return self.speller.correct(text, self._is_one_token)
+        rank = self._backend.token_to_id if self.preparation.english else None
+        return self.speller.correct(self.preparation(text), self._is_one_token, rank)
 
     def _is_one_token(self, word: str) -> bool:
         return len(self._backend.encode(word).ids) == len(self._special) + 1

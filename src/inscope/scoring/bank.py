@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from inscope.scoring.features import Floats, Ints, unit
 
+SAME = 0.999  # the cosine of a text to its own int8 vector is at least this
 QUERY_LENGTH = 4096
 MAX_ARGMAX_PASSES = 200  # up to this many passes for a maximum beat a sort
 MIN_PRODUCTS_FOR_BLAS = (
@@ -19,22 +20,33 @@ class Bank:
 
     Rows and queries are whole numbers small enough for fp32 to add exactly, so a similarity is the same in
     any batch and under any BLAS, and a tie stays a tie. A run of equal rows costs a search only one.
+
+    The background is generic texts that are no intent's. They are searched too, but are not examples.
     """
 
-    def __init__(self, vectors: NDArray[np.int8], labels: Ints, intents: int) -> None:
+    def __init__(
+        self,
+        vectors: NDArray[np.int8],
+        labels: Ints,
+        intents: int,
+        background: NDArray[np.int8] | None = None,
+    ) -> None:
         self.stored = vectors
+        self.background = vectors[:0] if background is None else background
         self.labels = labels
         self.intents = intents
         self.starts = np.searchsorted(labels, np.arange(intents + 1))  # the last: of out-of-scope rows
-        firsts = np.flatnonzero([True, *(vectors[1:] != vectors[:-1]).any(axis=1)])
-        self._distinct = vectors[firsts].astype(np.float32)
-        self._repeats = np.diff(firsts, append=len(vectors))
-        self._scales = 1 / (QUERY_LENGTH * np.sqrt(np.vecdot(self._distinct, self._distinct)).clip(min=1))
+        self.firsts = np.flatnonzero([True, *(vectors[1:] != vectors[:-1]).any(axis=1)])  # of each run
+        self._repeats = np.diff(self.firsts, append=len(vectors))
+        self.distinct = np.concatenate([vectors[self.firsts], self.background]).astype(np.float32)
+        self._scales = 1 / (QUERY_LENGTH * np.sqrt(np.vecdot(self.distinct, self.distinct)).clip(min=1))
 
     @classmethod
     def of(cls, embeddings: Floats, labels: Ints, intents: int) -> "Bank":
-        peaks = np.abs(embeddings).max(axis=1, keepdims=True).clip(min=1e-12)
-        return cls(np.rint(127 * embeddings / peaks).astype(np.int8), labels, intents)
+        return cls(as_int8(embeddings), labels, intents)
+
+    def with_background(self, background: NDArray[np.int8]) -> "Bank":
+        return Bank(self.stored, self.labels, self.intents, background)
 
     @property
     def vectors(self) -> Floats:
@@ -42,15 +54,17 @@ class Bank:
 
     def search(self, embeddings: Floats) -> "Matches":
         queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
-        small = len(queries) * self._distinct.size < MIN_PRODUCTS_FOR_BLAS
-        products = np.vecdot(queries[:, None], self._distinct) if small else queries @ self._distinct.T
-        return Matches(self, (products * self._scales).clip(-1, 1).repeat(self._repeats, axis=1))
+        small = len(queries) * self.distinct.size < MIN_PRODUCTS_FOR_BLAS
+        products = np.vecdot(queries[:, None], self.distinct) if small else queries @ self.distinct.T
+        cosines = (products * self._scales).clip(-1, 1)
+        return Matches(self, cosines[:, : len(self.firsts)].repeat(self._repeats, axis=1), cosines)
 
 
 @dataclass(frozen=True)
 class Matches:
     bank: Bank
     similarities: Floats  # (texts, rows of the bank): cosines
+    distinct: Floats  # (texts, the bank's distinct vectors and then its background): cosines
 
     def best_of_each_intent(self) -> Floats:
         """(texts, intents)"""
@@ -60,6 +74,15 @@ class Matches:
     def best_out_of_scope(self) -> Floats:
         """(texts,): −1 where the bank has no out-of-scope example."""
         return self.similarities[:, self.bank.starts[-1] :].max(axis=1, initial=-1)
+
+    def best_of_background(self) -> Floats:
+        """(texts,): −1 where the bank has no background."""
+        return self.distinct[:, len(self.bank.firsts) :].max(axis=1, initial=-1)
+
+
+def as_int8(embeddings: Floats) -> NDArray[np.int8]:
+    peaks = np.abs(embeddings).max(axis=1, keepdims=True, initial=1e-12)
+    return np.rint(127 * embeddings / peaks).astype(np.int8)
 
 
 def highest(values: Floats, count: int) -> tuple[list[list[int]], list[list[float]]]:

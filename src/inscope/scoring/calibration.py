@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
@@ -11,9 +12,12 @@ from numpy.typing import NDArray
 from inscope.errors import InscopeError, counted, warn
 from inscope.scoring.features import Floats, Ints, log_softmax
 
-Source = Literal["hold-out", "valid", "traffic", "stand-ins"]
+Source = Literal["hold-out", "valid", "traffic", "cross-fit", "stand-ins"]
+ESTIMATED = ("cross-fit", "stand-ins")  # the encoder may have been tuned on these rows, so they bound nothing
 
 DEFAULT_BUDGET = 0.05  # the share of genuine messages that may be rejected
+CUSTOMERS_SPREAD = 0.35  # the deviation of genuine messages' scores, as a share of the examples' median
+PRIOR_ROWS = 500  # as many rows count as much as that expectation
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 
@@ -40,7 +44,10 @@ class Calibration:
     @cached_property
     def threshold(self) -> float:
         """The split-conformal quantile. A score at or above it is in scope."""
-        return float(np.sort(self.scores)[self.rank - 1]) if self.rank <= len(self.scores) else CERTAIN
+        if self.rank > len(self.scores):
+            return CERTAIN
+        quantile = float(np.sort(self.scores)[self.rank - 1])
+        return _steadied(quantile, self.scores, self.false_reject) if self.source == "cross-fit" else quantile
 
     @cached_property
     def margin(self) -> float | None:
@@ -57,7 +64,7 @@ class Calibration:
     @property
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
-        return None if self.stale or self.source == "stand-ins" else self.rank / (len(self.scores) + 1)
+        return None if self.stale or self.source in ESTIMATED else self.rank / (len(self.scores) + 1)
 
     def warn_if_unbounded(self) -> None:
         if self.stale:
@@ -65,7 +72,7 @@ class Calibration:
                 "The model has changed since its calibration rows were scored, so the false-rejection budget may "
                 "not hold. Calibrate it on labelled messages."
             )
-        elif self.bound is None:
+        elif self.source == "stand-ins":
             warn(
                 "No intent has an example to spare for calibration, so the threshold is a guess from cut-off "
                 "copies of the examples. Add examples, or calibrate on labelled messages."
@@ -88,6 +95,13 @@ class Calibration:
                 f"{100 * self.coverage:g}% coverage needs {needed:,} accepted calibration rows. With {accepted:,}, "
                 f"expect {accepted / (accepted + 1):.1%}. Calibrate on more labelled messages."
             )
+
+
+def _steadied(quantile: float, scores: Floats, false_reject: float) -> float:
+    """Shrink the quantile of few scores towards where customers' messages lie, given the scores' median."""
+    expected = float(np.median(scores)) * NormalDist(1, CUSTOMERS_SPREAD).inv_cdf(false_reject)
+    weight = len(scores) / (len(scores) + PRIOR_ROWS)
+    return weight * quantile + (1 - weight) * expected
 
 
 def accepts(scores: Floats, threshold: float) -> NDArray[np.bool_]:

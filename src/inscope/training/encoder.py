@@ -7,6 +7,7 @@ import onnx
 
 from inscope.data import Example
 from inscope.model.encoder import OnnxEncoder
+from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.scorers import SCORERS
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from inscope.training.torch.network import Network
 
 
-def tune(job: Job, examples: Sequence[Example]) -> "Network | None":
+def tune(job: Job, examples: Sequence[Example], preparation: Preparation | None = None) -> "Network | None":
     """The network tuned on the in-scope examples, or None for a recipe with no objectives."""
     if not job.recipe.objectives:
         return None
@@ -28,10 +29,14 @@ def tune(job: Job, examples: Sequence[Example]) -> "Network | None":
     from inscope.training.torch import loop
 
     in_scope = [example for example in examples if not example.out_of_scope]
+    if preparation:
+        in_scope = [example._replace(text=preparation(example.text)) for example in in_scope]
     return loop.tune(job.recipe, in_scope, job.seed, job.progress, job.selection_rows, job.checkpoint)
 
 
-def export(job: Job, network: "Network | None", texts: Sequence[str]) -> tuple[onnx.ModelProto, Tokenizer]:
+def export(
+    job: Job, network: "Network | None", texts: Sequence[str], preparation: Preparation | None = None
+) -> tuple[onnx.ModelProto, Tokenizer]:
     """The network's fp32 ONNX graph, or else the encoder's published one, with a tokenizer for the texts."""
     recipe = job.recipe
     if network is None:
@@ -43,13 +48,14 @@ def export(job: Job, network: "Network | None", texts: Sequence[str]) -> tuple[o
 
         outputs = {"embeddings", SCORERS[recipe.scorer].reads, *job.extra_outputs}
         graph, tokenizer = to_onnx(network, outputs), network.backbone.tokenizer
-    if recipe.mend_typos:
-        tokenizer = Tokenizer(tokenizer.spec, Speller().with_words_of(texts))
-    return graph, tokenizer
+    speller = Speller().with_words_of(texts) if recipe.mend_typos else None
+    return graph, Tokenizer(tokenizer.spec, speller, preparation)
 
 
 def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, probe: Sequence[str]) -> OnnxEncoder:
     """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the probe texts."""
     if job.recipe.quantise:
-        return quantise_if_accurate(graph, tokenizer, sorted(set(probe)))
-    return OnnxEncoder(graph.SerializeToString(), tokenizer)
+        shipped = quantise_if_accurate(graph, tokenizer, sorted(set(probe)))
+    else:
+        shipped = graph.SerializeToString()
+    return OnnxEncoder(shipped, tokenizer, token_bag=job.recipe.token_bag)

@@ -4,32 +4,53 @@ import numpy as np
 
 from inscope.data import Example
 from inscope.model.calibrating import calibrate
+from inscope.model.decision import score_messages
 from inscope.model.encoder import Encoder
 from inscope.model.index import Index
 from inscope.model.messages import Messages
+from inscope.scoring.background import Generic
+from inscope.scoring.bank import as_int8
 from inscope.scoring.calibration import Calibration
 from inscope.scoring.features import Features
 from inscope.scoring.scorers import SCORERS
+from inscope.training.cross_fitting import cross_fitted_scores
+from inscope.training.generic import others, pleasantries
 from inscope.training.job import Job
 from inscope.training.split import Split
 
 
-def build_index(job: Job, examples: list[Example], features: Features) -> Index:
+def encode_generic(job: Job, encoder: Encoder) -> Generic | None:
+    """The generic texts' embeddings, if the recipe has a use for them."""
+    if not (job.recipe.prepare_text or SCORERS[job.recipe.scorer].learn_from_bank):
+        return None
+    return Generic(
+        *(as_int8(encoder.encode(texts, job.progress).embeddings) for texts in (pleasantries(), others()))
+    )
+
+
+def build_index(
+    job: Job, examples: list[Example], features: Features, generic: Generic | None = None
+) -> Index:
     """Fit the scorer. A large bank is condensed now, so that the threshold suits the bank that ships."""
     recipe = job.recipe
-    index = Index.fit(examples, features, recipe.scorer)
-    if recipe.bank_vectors and SCORERS[recipe.scorer].monotone:
-        return index.condensed(recipe.bank_vectors)
-    return index
+    max_vectors = recipe.bank_vectors if SCORERS[recipe.scorer].editable else None
+    return Index.fit(examples, features, recipe.scorer, generic, max_vectors)
 
 
 def calibrate_index(
-    job: Job, encoder: Encoder, index: Index, split: Split, held: Messages
+    job: Job, encoder: Encoder, index: Index, split: Split, features: Features, held: Messages
 ) -> tuple[Index, Calibration]:
-    """Set the threshold on the calibration rows. Held-out rows then join the index, if no score can fall."""
-    calibration = calibrate(index, split.calibration, held, split.source, job.false_reject)
-    if split.source == "hold-out" and SCORERS[index.scorer].monotone:
+    """Set the threshold on the calibration rows, read as `held`. Held-out rows then join an editable index."""
+    scores = (
+        cross_fitted_scores(job, index, split.train, features, split.calibration, held)
+        if split.source == "cross-fit"
+        else score_messages(index, held)
+    )
+    calibration = calibrate(scores, index.numbers(split.calibration), held, split.source, job.false_reject)
+    if split.source == "hold-out" and SCORERS[index.scorer].editable:
         joining = encoder.encode([example.text for example in split.calibration])
         embeddings = np.concatenate([index.bank.vectors, joining.embeddings])
-        index = Index.fit(index.examples() + split.calibration, Features(embeddings), index.scorer)
+        index = Index.fit(
+            index.examples() + split.calibration, Features(embeddings), index.scorer, index.generic
+        )
     return index, calibration

@@ -7,8 +7,9 @@ from inscope.model.messages import Messages, read_messages
 from inscope.model.state import ModelState
 from inscope.scoring.features import Features
 from inscope.training.encoder import export, quantise, tune
-from inscope.training.indexing import build_index, calibrate_index
+from inscope.training.indexing import build_index, calibrate_index, encode_generic
 from inscope.training.job import Job
+from inscope.training.preparing import prepare
 from inscope.training.split import Split, split_rows
 
 if TYPE_CHECKING:
@@ -26,17 +27,18 @@ class Trained(NamedTuple):
 
 
 def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> Trained:
-    """Split, tune, export, quantise, index and calibrate. Benchmarks and the audit bring their own split."""
+    """Split, prepare, tune, export, quantise, index and calibrate. Benchmarks and the audit bring their own split."""
     split = split or split_rows(job, dataset, valid)
     texts = [example.text for example in split.train]
 
-    network = tune(job, split.train)
-    graph, tokenizer = export(job, network, texts)
+    preparation = prepare(job, dataset)
+    network = tune(job, split.train, preparation)
+    graph, tokenizer = export(job, network, texts, preparation)
     encoder = quantise(job, graph, tokenizer, probe=dataset.texts)
 
     features = encoder.encode(texts, job.progress)
-    index = build_index(job, split.train, features)
+    index = build_index(job, split.train, features, encode_generic(job, encoder))
 
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
-    index, calibration = calibrate_index(job, encoder, index, split, held)
+    index, calibration = calibrate_index(job, encoder, index, split, features, held)
     return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)

@@ -21,6 +21,9 @@ class Recipe(BaseModel):
     quantise: bool = True
     bank_vectors: int | None = Field(default=None, ge=1)  # with more examples, similar ones share a vector
     mend_typos: bool = False
+    prepare_text: bool = False  # whether messages are normalised, read in parts and checked for refusals
+    token_bag: float = Field(default=0, ge=0, lt=1)  # the share of every cosine that comes from shared tokens
+    cross_fit: int = Field(default=0, ge=0)  # up to this many examples, none is held out for calibration
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
     first_objectives: dict[str, float] = {}  # used in their place for the first half of the steps
@@ -34,6 +37,8 @@ class Recipe(BaseModel):
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)
     max_steps: int | None = Field(default=None, ge=0)
+    short_run: int = Field(default=0, ge=0)  # up to this many steps, the tuned network is only half trusted
+    max_imbalance: float | None = Field(default=None, ge=1)  # of an intent's rows to the median's
     batch_size: int = Field(default=32, ge=2)
     learning_rate: float = Field(default=1e-4, ge=0)
     head_learning_rate: float = Field(default=1e-3, ge=0)

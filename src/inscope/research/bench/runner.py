@@ -92,14 +92,15 @@ def _train_and_score(
     scored = {}
     for name in names:
         scoring = replace(job, recipe=recipe.model_copy(update={"scorer": name}))
-        index = build_index(scoring, split.train, trained.features)
+        index = build_index(scoring, split.train, trained.features, trained.state.index.generic)
         threshold = SCORERS[name].own_threshold
         if threshold is None and split.calibration:  # some scenarios have no validation rows
-            index, calibration = calibrate_index(scoring, encoder, index, split, held)
+            index, calibration = calibrate_index(scoring, encoder, index, split, trained.features, held)
             threshold = calibration.threshold
         scored[name] = Scored.of(truth, score_messages(index, test), threshold)
         progress("Scoring", len(scored), len(names))
-    by_layer = _auroc_by_layer(trained.features, test.features, truth[test.owners] != OUTSIDE)
+    wholes = test.wholes()
+    by_layer = _auroc_by_layer(trained.features, wholes.features, truth[wholes.owners] != OUTSIDE)
     return scored, by_layer, _median_ms(encoder, splits.test.texts)
 
 

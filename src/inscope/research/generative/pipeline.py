@@ -25,7 +25,9 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     split = split or split_rows(job, dataset, valid)
     encoder, features, network = ENCODERS[type(job.recipe)](job, job.recipe, split.train)
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
-    index, calibration = calibrate_index(job, encoder, build_index(job, split.train, features), split, held)
+    index, calibration = calibrate_index(
+        job, encoder, build_index(job, split.train, features), split, features, held
+    )
     return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)
 
 

@@ -3,11 +3,13 @@
 from inscope.scoring.scorers.base import Scorer
 from inscope.scoring.scorers.cosine import COSINE, COSINE_ENSEMBLE
 from inscope.scoring.scorers.doc import DOC
+from inscope.scoring.scorers.kernel import KERNEL
 from inscope.scoring.scorers.logits import ENERGY, MAX_LOGIT, negative_entropy, of_softmax, top_probability
 from inscope.scoring.scorers.mahalanobis import MAHALANOBIS, MAHALANOBIS_ENSEMBLE, MAHALANOBIS_PINV
 
 SCORERS: dict[str, Scorer] = {
     "cosine": COSINE,
+    "kernel": KERNEL,
     "cosine-ensemble": COSINE_ENSEMBLE,
     "mahalanobis": MAHALANOBIS,
     "mahalanobis-ensemble": MAHALANOBIS_ENSEMBLE,

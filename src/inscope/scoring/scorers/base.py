@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inscope.scoring.bank import Matches
+from inscope.scoring.bank import Bank, Matches
 from inscope.scoring.features import NO_LABEL, Features, Floats, Ints
 
 Fitted = Mapping[str, Floats]
@@ -29,13 +29,15 @@ class Scorer:
 
     formula: Callable[[Floats, Matches, Fitted], Scores]
     learn: Callable[[Floats, Ints], Fitted] | None = None
+    learn_from_bank: Callable[[Bank], Fitted] | None = None  # such a scorer's bank gets a background
     reads: str = "embeddings"
-    # Whether no score can fall when in-scope examples are added. Only then may calibration rows join them.
-    monotone: bool = False
+    editable: bool = False  # whether the bank is all it needs, so that examples can come and go
     own_threshold: float | None = None  # where its paper has a rule, which benchmarks follow
 
-    def fit(self, features: Features, labels: Ints) -> Fitted:
-        """On the in-scope examples."""
+    def fit(self, features: Features, labels: Ints, bank: Bank) -> Fitted:
+        """On the features and labels of the in-scope examples, or on the bank."""
+        if self.learn_from_bank:
+            return self.learn_from_bank(bank)
         return self.learn(getattr(features, self.reads), labels) if self.learn else {}
 
     def score(self, features: Features, matches: Matches, fitted: Fitted) -> Scores:

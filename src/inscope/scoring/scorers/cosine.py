@@ -28,5 +28,5 @@ def layer_ensemble(layers: Floats, matches: Matches, fitted: Fitted) -> Scores:
     return Scores(nearest_in_each_layer(layers, fitted).sum(axis=0), matches.best_of_each_intent())
 
 
-COSINE = Scorer(nearest_neighbour, monotone=True)
+COSINE = Scorer(nearest_neighbour, editable=True)
 COSINE_ENSEMBLE = Scorer(layer_ensemble, keep_layers, reads="layers")

@@ -16,7 +16,7 @@ MIN_MEAN_COSINE = 0.99
 MAX_BATCH_DRIFT = 1e-4
 
 
-def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> OnnxEncoder:
+def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> bytes:
     """Quantise the model to int8. Keep fp32 if sample embeddings change too much or depend on their batch."""
     sample = tokenizer(texts[:: max(1, len(texts) // SAMPLE_SIZE)])
     fp32 = model.SerializeToString()
@@ -30,9 +30,9 @@ def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Se
     cosine = (together * expected).sum(axis=1).mean()
     drift = np.linalg.norm(together - alone, axis=1).max()
     if cosine >= MIN_MEAN_COSINE and drift <= MAX_BATCH_DRIFT:
-        return int8_encoder
+        return int8_encoder.graph
     warn(
         f"int8 changes this encoder too much (mean cosine to fp32 {cosine:.3f}, drift between batches "
         f"{drift:.1e}), so the model stays in fp32, which is larger and slower."
     )
-    return OnnxEncoder(fp32, tokenizer)
+    return fp32

@@ -4,6 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -77,11 +78,11 @@ def tune(
     checkpoints = Checkpoints(
         checkpoint, {"network": network, "objectives": objectives, "optimiser": optimiser, "best": best}
     )
+    pretrained = deepcopy(backbone.state_dict()) if recipe.short_run >= max(steps, 1) else None
 
     network.train()
-    for step, rows in islice(
-        enumerate(batches(len(texts), recipe.batch_size, rng)), checkpoints.resume(), steps
-    ):
+    passes = batches(labels.tolist(), recipe.batch_size, rng, recipe.max_imbalance)
+    for step, rows in islice(enumerate(passes), checkpoints.resume(), steps):
         augment.rng.seed(f"{seed} {step}")  # so that a resumed run draws what an unbroken one would
         torch.manual_seed(augment.rng.getrandbits(32) + accelerator.process_index)  # each its own dropout
         batch = [
@@ -105,6 +106,8 @@ def tune(
         checkpoints.save_if_due(step + 1)
         progress("Training", step + 1, steps)
     best.restore()
+    if pretrained:
+        network.lean_on(pretrained)
     return accelerator.unwrap_model(prepared, keep_fp32_wrapper=False).cpu().eval()
 
 

@@ -1,10 +1,10 @@
 """Backbone and head together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from inscope._utils import blocks
 from inscope.errors import look_up
@@ -31,6 +31,16 @@ class Network(nn.Module):
 
     def forward(self, sequences: Sequence[Tokens]) -> Outputs:
         return self.head(self._run(self.backbone, sequences))
+
+    @torch.no_grad()
+    def lean_on(self, pretrained: Mapping[str, Tensor]) -> None:
+        """Keep more of what the encoder knew before a short run, which fits a few examples too well.
+
+        Its weights go halfway back, as in WiSE-FT (Wortsman et al. 2022), and the head drops what it barely learned.
+        """
+        for name, weights in self.backbone.named_parameters():
+            weights.lerp_(pretrained[name], 0.5)
+        self.head.drop_untrained()
 
     @torch.no_grad()
     def infer(self, texts: Sequence[str]) -> Outputs:

@@ -7,15 +7,18 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import nn
 
+from inscope.data.splits import balanced_sample
 from inscope.errors import InscopeError
 from inscope.training.recipe import Recipe
 
 
-def batches(rows: int, size: int, rng: random.Random) -> Iterator[list[int]]:
-    """Yield shuffled batches forever. An epoch is split evenly, since a short last batch is a noisy step."""
-    count = math.ceil(rows / size)
+def batches(
+    labels: Sequence[int], size: int, rng: random.Random, max_imbalance: float | None = None
+) -> Iterator[list[int]]:
+    """Endless shuffled passes over the rows. Each is cut evenly, since a short last batch would be a noisy step."""
     while True:
-        order = rng.sample(range(rows), rows)
+        order = balanced_sample(labels, max_imbalance, rng)
+        count = math.ceil(len(order) / size)
         yield from (order[start::count] for start in range(count))
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from inscope.data.dataset import WordList
 from inscope.data.readers.documents import line_of
-from inscope.data.readers.platforms.word_lists import entity_lists, read_each
+from inscope.data.readers.platforms.word_lists import list_name, phrases, read_each
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 
@@ -29,6 +30,10 @@ def read_watson(source: Source, options: Options) -> Rows:
 
 
 def _entity(entity: Any) -> Rows:
-    """A value with patterns is the name of a regular expression, and not a phrase."""
-    values = (value for value in entity.get("values") or () if not value.get("patterns"))
-    yield from entity_lists(entity["entity"], ((value["value"], value.get("synonyms")) for value in values))
+    """One list a value. An entity's values steer the dialog, so one cannot stand in for another."""
+    name = list_name("entity", entity["entity"])
+    for value in entity.get("values") or ():
+        if not value.get("patterns"):  # such a value is the name of a regular expression
+            yield WordList(
+                list_name(name, value["value"]), phrases([value["value"]]) + phrases(value.get("synonyms"))
+            )

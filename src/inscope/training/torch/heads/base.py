@@ -43,3 +43,6 @@ class Head(nn.Module):
 
     def forward(self, states: States) -> Outputs:
         return Outputs((states.layers[:, -1],), states.layers)
+
+    def drop_untrained(self) -> None:
+        """Stop giving any space that starts from noise, if the head has another."""

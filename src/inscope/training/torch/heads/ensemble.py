@@ -38,9 +38,16 @@ class LayerEnsembleAndLastLayer(LayerEnsemble):
     The ensemble starts from random weights, so on little data the last layer detects out-of-scope messages.
     """
 
+    with_ensemble = True
+
     def forward(self, states: States) -> Outputs:
+        if not self.with_ensemble:
+            return Head.forward(self, states)
         ensemble = super().forward(states)
         return ensemble._replace(spaces=(*ensemble.spaces, states.layers[:, -1]))
+
+    def drop_untrained(self) -> None:
+        self.with_ensemble = False
 
 
 class UpperEnsembleAtInference(LayerEnsemble):

@@ -1,0 +1,23 @@
+"""Cutting a message into parts, so that a request is found wherever it stands."""
+
+import re
+
+BREAK = re.compile(r"[.!?…,;:]+(?:\s+|$)|[\n。、()]+|\s[-–—]+\s|(?<=[^\W\d]{2})[.!?,]+(?=[^\W\d])")
+ALPHANUMERIC = re.compile(r"\w")
+MAX_CLAUSE_WORDS = 20  # a longer clause is read in overlapping windows
+WINDOW, STRIDE = 10, 5
+MAX_PARTS = 500
+
+
+def parts_of(text: str) -> list[str]:
+    """The distinct clauses of a text that has several, in order. A text of one clause has no parts."""
+    clauses = [clause.split() for clause in BREAK.split(text) if ALPHANUMERIC.search(clause)]
+    parts = list(dict.fromkeys(" ".join(window) for words in clauses for window in _windows(words)))
+    return parts[:MAX_PARTS] if len(parts) > 1 else []
+
+
+def _windows(words: list[str]) -> list[list[str]]:
+    if len(words) <= MAX_CLAUSE_WORDS:
+        return [words]
+    starts = [*range(0, len(words) - WINDOW, STRIDE), len(words) - WINDOW]
+    return [words[start : start + WINDOW] for start in starts]

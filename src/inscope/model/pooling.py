@@ -1,0 +1,68 @@
+"""From the scores of a message's whole and parts to the one that speaks for it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+
+from inscope.model.index import Index, Nearest
+from inscope.model.messages import Messages, Role
+from inscope.model.prediction import Reason
+from inscope.scoring.bank import SAME
+from inscope.scoring.scorers.base import Scores
+
+PART_PENALTY = 0.03  # for each doubling of the parts, since each is one more chance of a false match
+REFUSAL_PENALTY = 1
+REFUSAL_MARGIN = 0.08  # how much better a negated text must fit an intent than its affirmative, to keep it
+
+
+class Pooled(NamedTuple):
+    row: int  # whose intents and neighbours are the message's
+    score: float
+    reason: Reason  # why the message is rejected, if it is
+
+
+def pool(
+    index: Index, messages: Messages, scores: Scores, closest: list[Nearest]
+) -> Iterator[tuple[int, Pooled]]:
+    """Each scorable message's position, and its best row."""
+    starts = np.flatnonzero(messages.roles == Role.WHOLE).tolist()
+    for whole, end in pairwise([*starts, len(messages.roles)]):
+        example, cosine = closest[whole][0]
+        # The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole.
+        if example >= index.bank.starts[-1]:
+            pooled = Pooled(whole, scores.in_scope[whole], "out_of_scope_example")
+        elif end == whole + 1 or cosine >= SAME:
+            pooled = Pooled(whole, scores.in_scope[whole], "low_score")
+        else:
+            pooled = _best_row(index.small_talk, messages, scores, range(whole, end))
+        yield messages.owners[whole], pooled
+
+
+def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: range) -> Pooled:
+    parts = [row for row in rows if messages.roles[row] == Role.PART]
+    intents = {row: scores.intents[row].argmax() for row in (rows[0], *parts)}
+    ranked = {row: float(scores.in_scope[row]) for row in intents}
+    for part in parts:
+        ranked[part] -= PART_PENALTY * log2(len(parts))
+
+    # A message is a request if any part is one, but small talk only as far as every part is.
+    for part in parts:
+        if intents[part] in small_talk:
+            del ranked[part]
+    if parts and intents[rows[0]] in small_talk:
+        least = scores.intents[parts][:, small_talk].max(axis=1).min()
+        ranked[rows[0]] = min(ranked[rows[0]], (ranked[rows[0]] + least) / 2)
+
+    # A row is a refusal if the bot knows it as well without the negation. An opt-out intent knows it worse.
+    reason: Reason = "low_score"
+    for row in ranked:
+        if row + 1 in rows and messages.roles[row + 1] == Role.AFFIRMED:
+            negated, affirmative = scores.intents[row : row + 2].max(axis=1)
+            if negated < affirmative + REFUSAL_MARGIN:
+                ranked[row] -= REFUSAL_PENALTY
+                reason = "refusal"
+    best = max(ranked, key=ranked.__getitem__)
+    return Pooled(best, ranked[best], reason)

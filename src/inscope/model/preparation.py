@@ -1,0 +1,57 @@
+"""Rewriting a message as a bot's author would have typed it, before it is tokenised."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from zlib import crc32
+
+from pydantic import BaseModel, ConfigDict
+
+from inscope.data import synonyms
+
+ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+EMOJI = re.compile(r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\U0001f000-\U0001faff]+")
+APOSTROPHE = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
+STRETCHED = re.compile(r"([a-z!?])\1{2,}", re.IGNORECASE)
+WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
+ALPHANUMERIC = re.compile(r"\w")
+
+
+class Preparation(BaseModel):
+    """What one model does to every text. It is saved with the model, and doing it twice changes nothing."""
+
+    model_config = ConfigDict(frozen=True)
+
+    english: bool = False  # whether the rules for English apply: shorthand, spelling and refusals
+    shorthand: dict[str, str] = {}
+    # For a phrase of the bot's word lists, the one that its examples use. The keys are checksums, for privacy.
+    stand_ins: dict[int, str] = {}
+    longest_phrase: int = 0  # in words
+
+    def __call__(self, text: str) -> str:
+        text = unicodedata.normalize("NFKC", APOSTROPHE.sub("'", text))
+        # Addresses and emoji say nothing of the intent, unless they are all there is.
+        if ALPHANUMERIC.search(bare := EMOJI.sub(" ", ADDRESS.sub(" ", text))):
+            text = bare
+        if self.stand_ins:
+            text = self._with_stand_ins(text)
+        if not self.english:
+            return text
+        text = STRETCHED.sub(r"\1\1", text)
+        return WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
+
+    def _with_stand_ins(self, text: str) -> str:
+        """Replace each listed phrase, the longest first."""
+        matches, words = list(synonyms.WORD.finditer(text)), synonyms.words_of(text)
+        pieces, copied = [], 0
+        for first, match in enumerate(matches):
+            ends = range(min(first + self.longest_phrase, len(words)), first, -1)
+            listed = (end for end in ends if phrase_key(words[first:end]) in self.stand_ins)
+            if match.start() >= copied and (end := next(listed, None)):
+                pieces += [text[copied : match.start()], self.stand_ins[phrase_key(words[first:end])]]
+                copied = matches[end - 1].end()
+        return "".join([*pieces, text[copied:]])
+
+
+def phrase_key(words: Sequence[str]) -> int:
+    return crc32(" ".join(words).encode())

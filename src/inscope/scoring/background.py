@@ -1,0 +1,37 @@
+"""What generic texts tell about a bank: what is near an intent without being it, and which intents are small talk."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inscope.scoring.bank import Bank
+
+MAX_BACKGROUND = 600
+MAX_COSINE = 0.5  # a generic text that is nearer than this to an example may mean the same
+MIN_PLEASANTRY_COSINE = 0.7  # an example that is this near to a pleasantry is one
+MIN_SMALL_TALK_SHARE = 0.5  # of an intent's examples
+
+
+class Generic(NamedTuple):
+    """The int8 embeddings of generic texts."""
+
+    pleasantries: NDArray[np.int8]  # greetings, thanks and short replies
+    others: NDArray[np.int8]
+
+
+def with_background(bank: Bank, generic: Generic) -> Bank:
+    """Keep the generic texts that are most easily taken for an intent. The bot's own examples displace them."""
+    vectors = np.concatenate(generic)
+    cosines = bank.search(vectors.astype(np.float32)).best_of_each_intent().max(axis=1)
+    order = np.argsort(-cosines, kind="stable")
+    return bank.with_background(vectors[order[cosines[order] < MAX_COSINE][:MAX_BACKGROUND]])
+
+
+def small_talk(bank: Bank, generic: Generic) -> list[int]:
+    """The intents, such as a greeting or "yes", most of whose examples are pleasantries."""
+    pleasant = (
+        bank.search(generic.pleasantries.astype(np.float32)).similarities.max(axis=0) >= MIN_PLEASANTRY_COSINE
+    )
+    shares = np.bincount(bank.labels, pleasant) / np.bincount(bank.labels)
+    return np.flatnonzero(shares[: bank.intents] >= MIN_SMALL_TALK_SHARE).tolist()

@@ -1,0 +1,65 @@
+"""The nearest example, averaged with kernel ridge regression on all of them.
+
+The regression gives 1 for an intent's examples and 0 for every other text, the background's too. So it weighs
+all the examples, where the nearest one alone is easily fooled, and it falls off towards generic texts.
+"""
+
+import math
+
+import numpy as np
+
+from inscope.scoring.bank import SAME, Bank, Matches
+from inscope.scoring.features import Floats, Ints, unit
+from inscope.scoring.scorers.base import Fitted, Scorer, Scores
+
+SHARPNESS = 2
+RIDGE = 0.3
+BACKGROUND_PENALTY = 0.25
+NARROW_BOT = 20  # intents. The more a bot has beyond these, the likelier that a generic text is one of them
+# An intent with many times the median's examples has one near any text, so it loses this for each factor of e.
+MAX_IMBALANCE, HANDICAP = 4, 0.1
+MAX_RIDGE_ROWS = 5000  # solving takes time in proportion to their cube
+
+
+def kernel(cosines: Floats) -> Floats:
+    return np.exp(SHARPNESS * (cosines - 1))
+
+
+def fit_ridge(bank: Bank) -> Fitted:
+    """The weights, (distinct vectors and background, intents), that solve (K + λI) W = Y."""
+    labels = np.concatenate([bank.labels[bank.firsts], np.full(len(bank.background), bank.labels[-1] + 1)])
+    rows = _fitted_rows(labels)
+    directions = unit(bank.distinct[rows])
+    gram = kernel(directions @ directions.T)
+    gram[np.diag_indices_from(gram)] += RIDGE
+    weights = np.zeros((len(labels), bank.intents), np.float32)
+    weights[rows] = np.linalg.solve(gram, labels[rows, None] == np.arange(bank.intents))
+    sizes = np.diff(bank.starts)
+    surplus = np.log(sizes / (MAX_IMBALANCE * np.median(sizes))).clip(min=0)
+    return {"weights": weights, "handicaps": (HANDICAP * surplus).astype(np.float32)}
+
+
+def _fitted_rows(labels: Ints) -> Ints:
+    """All rows, or where they are too many, about that many spread evenly over each of the sorted labels."""
+    stride = math.ceil(len(labels) / MAX_RIDGE_ROWS)
+    return np.flatnonzero((np.arange(len(labels)) - np.searchsorted(labels, labels)) % stride == 0)
+
+
+def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> Scores:
+    """An example itself scores 1. A text that is nearer to an out-of-scope one than to any intent's loses."""
+    nearest = matches.best_of_each_intent()
+    # One product a text, so that the order of its sums does not depend on the batch.
+    ridge = (kernel(matches.distinct)[:, None] @ fitted["weights"])[:, 0]
+    intents = np.where(nearest >= SAME, 1, ((nearest + ridge) / 2 - fitted["handicaps"]).clip(max=SAME))
+    best = nearest.max(axis=1)
+    weight = BACKGROUND_PENALTY * min(1, NARROW_BOT / matches.bank.intents)
+    penalty = _lead(matches.best_out_of_scope(), best) + weight * _lead(matches.best_of_background(), best)
+    return Scores(intents.max(axis=1) - penalty, intents)
+
+
+def _lead(rival: Floats, best: Floats) -> Floats:
+    """The share of the distance to the best example by which a rival is nearer: 0 if it is not, 1 at the rival."""
+    return (rival - best).clip(min=0) / (1 - best).clip(min=1 - SAME)
+
+
+KERNEL = Scorer(nearest_and_ridge, learn_from_bank=fit_ridge, editable=True)
