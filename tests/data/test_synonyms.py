@@ -4,7 +4,8 @@ import pytest
 
 from inscope.data import Dataset, as_dataset
 from inscope.data.dataset import WordList
-from inscope.data.synonyms import WORD, stand_ins, words_of
+from inscope.data.synonyms import stand_ins
+from inscope.data.words import WORD, words_of
 
 
 def dataset(examples, *lists):

@@ -9,7 +9,7 @@ import inscope
 from inscope.api import editing
 from inscope.cli.options import BUDGET_HELP, DataPaths, Json, ModelFolder, Reader, reads_data
 from inscope.cli.output import print_json, printable
-from inscope.cli.summary import print_summary
+from inscope.cli.summary import calibrate_hint, print_summary
 from inscope.errors import counted, listing
 
 COVERAGE_HELP = (
@@ -26,11 +26,14 @@ def calibrate(
     ] = None,
     false_reject: Annotated[float | None, typer.Option(help=BUDGET_HELP, show_default="the model's")] = None,
     coverage: Annotated[float | None, typer.Option(help=COVERAGE_HELP, show_default="the model's")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to the calibration before the last.")] = False,
     as_json: Json = False,
 ) -> None:
     """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
     with editing(model) as classifier:
-        classifier.calibrate(read(data) if data else None, false_reject=false_reject, coverage=coverage)
+        classifier.calibrate(
+            read(data) if data else None, false_reject=false_reject, coverage=coverage, undo=undo
+        )
     print_summary(classifier, Path(model), as_json)
     if not as_json and (covered := classifier.summary()["coverage"]):
         print(f'It asks "did you mean" where several intents are plausible, for {100 * covered:g}% coverage.')
@@ -49,11 +52,17 @@ def remove(
     intents: Annotated[
         list[str], typer.Argument(metavar="INTENT...", help="Intents or out-of-scope labels.")
     ],
+    keep_out_of_scope: Annotated[
+        bool,
+        typer.Option(
+            "--keep-out-of-scope", help="Keep the examples, so that messages like them are rejected."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Remove intents from a model, without training."""
     with editing(model) as classifier:
-        change = classifier.remove(*intents)
+        change = classifier.remove(*intents, keep_out_of_scope=keep_out_of_scope)
     _print_change(classifier, change, "Removed", Path(model), as_json)
 
 
@@ -80,11 +89,11 @@ def _print_change(
     lines.append(f"The threshold stays at {model.threshold:.3f}.")
     if change.recalibrate:
         lines[-1] += " It was set before the model changed, so the budget may not hold:"
-        lines.append(
-            f"run `inscope calibrate {folder} FILE` on labelled messages that the model does not hold."
-        )
+        lines.append(f"run {calibrate_hint(folder)} on labelled messages that the model does not hold.")
     elif change.added_examples:
-        lines[-1] += " Scores can only have risen: fewer genuine messages are lost, and more others get in."
+        lines[-1] += (
+            " Scores will have risen on the whole: fewer genuine messages are lost, and more others get in."
+        )
     if change.retrain:
         lines.append("Retraining is due: over a fifth of the intents or examples came after training.")
     lines.append("Make the same change in your training data, or the next `inscope train` will undo it.")

@@ -1,5 +1,6 @@
 """What `train` and `calibrate` say of the model that they saved."""
 
+import shlex
 from pathlib import Path
 
 import inscope
@@ -13,6 +14,10 @@ SOURCES = {
     "cross-fit": "of the training data, cross-fitted",
     "stand-ins": "cut from the examples",
 }
+
+
+def calibrate_hint(folder: Path) -> str:
+    return f"`inscope calibrate {shlex.quote(str(folder))} FILE`"
 
 
 def print_summary(model: inscope.Classifier, folder: Path, as_json: bool) -> None:
@@ -33,6 +38,11 @@ def print_summary(model: inscope.Classifier, folder: Path, as_json: bool) -> Non
         f"from {counted(summary['calibration_rows'], 'row')} {SOURCES[summary['calibrated_on']]}."
     )
     if summary["calibrated_on"] != "traffic":
-        lines.append("That suits messages like those. Customers write differently: once you have some of")
-        lines.append(f"theirs labelled, run `inscope calibrate {folder} FILE`.")
+        claim = (
+            "That suits messages like those"
+            if summary["false_reject_bound"]
+            else "That is an estimate, not a bound"
+        )
+        lines.append(f"{claim}. Customers write differently: once you have some of")
+        lines.append(f"theirs labelled, run {calibrate_hint(folder)}.")
     print(*map(printable, lines), sep="\n")

@@ -1,7 +1,7 @@
 """Checks that find mistakes in a dataset before training."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from inscope.data.dataset import Dataset, Example, text_key
 from inscope.data.findings import Finding, place, warn_briefly
@@ -26,6 +26,16 @@ def warn_about(dataset: Dataset) -> None:
     warn_briefly(finding for finding in findings if finding.severity != "error")
     if findings and findings[0].severity == "error":
         raise InscopeError(str(findings[0]))
+
+
+def warn_about_additions(dataset: Dataset, intents: Collection[str]) -> None:
+    """Warn of what `train` would, in examples that are to join a model with these intents."""
+    theirs = [Example("", intent, file="the model") for intent in intents]
+    new = Dataset(tuple(example for example in dataset if example.intent not in intents))
+    tiny = (finding for finding in _sizes(new) if finding.kind == "tiny_intent")
+    warn_briefly(
+        [*dataset.findings, *tiny, *_similar_labels(Dataset((*theirs, *dataset))), *_duplicates(dataset)]
+    )
 
 
 def _sizes(dataset: Dataset) -> Iterator[Finding]:

@@ -1,31 +1,13 @@
 """For each listed phrase that no example uses, a phrase of the same list that the examples do use."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from inscope.data.dataset import Dataset, text_key
+from inscope.data.dataset import Dataset
 from inscope.data.splits import canonical
-
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
-# Accents and vowel signs, which \w leaves out.
-MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark)[0] == "M")
-WORD = re.compile(
-    rf"""
-    (?<=\w)['’](?:s|m|d|t|ll|re|ve)\b                   # "what's" does not contain the word "s"
-    | (?:[^\W{UNSPACED}]|[{MARKS}])+ (?:[+\#]++(?!\w))?  # "C++" and "C#" are not "C"
-    | \w                                                # a character of an unspaced script is a word
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
+from inscope.data.words import words_of
 
 Words = tuple[str, ...]
-
-
-def words_of(text: str) -> list[str]:
-    """One word for each match of `WORD`, in a form that ignores case."""
-    return [text_key(word).replace("’", "'") for word in WORD.findall(text)]
 
 
 def stand_ins(dataset: Dataset) -> dict[str, str]:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from inscope.data import Dataset, Example, text_key
+from inscope.data import Dataset, Example
 from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, listing, warn
 from inscope.evaluation.metrics import Decisions, Detection, decisions, detection, share
 from inscope.model.classifier import Classifier
 from inscope.model.prediction import Candidate, Prediction
+from inscope.model.recognising import are_examples
 from inscope.scoring.features import OUTSIDE, Ints
 
 CONFIDENCE_BINS = 10
@@ -60,8 +61,7 @@ class Evaluation(Detection, Decisions):
 def evaluate_model(model: Classifier, dataset: Dataset) -> tuple[Evaluation, list[Prediction]]:
     """Answer the test rows and measure the answers. Warns if rows were skipped, or were trained on."""
     warn_briefly(dataset.findings)
-    seen = set(map(text_key, model.texts))
-    if repeated := sum(text_key(text) in seen for text in dataset.texts):
+    if repeated := sum(are_examples(model._state, dataset.texts)):
         warn(
             f"The model was trained on {repeated:,} of the {len(dataset):,} test rows, which flatters the figures."
         )

@@ -1,41 +1,59 @@
 """Choosing the rows that a threshold may come from, and scoring them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from inscope.data import Dataset, Example, text_key
+from inscope.data import Dataset, Example
 from inscope.data.findings import warn_briefly
+from inscope.data.words import message_key
 from inscope.errors import InscopeError, counted, listing, warn
 from inscope.model.decision import MessageScores, score_messages
 from inscope.model.messages import Messages, read_messages
+from inscope.model.recognising import are_examples
 from inscope.model.state import ModelState
-from inscope.scoring.calibration import Calibration, Source, check_budget, check_coverage, fit_temperature
+from inscope.scoring.calibration import (
+    Calibration,
+    Source,
+    accepts,
+    check_budget,
+    check_coverage,
+    fit_temperature,
+)
 from inscope.scoring.features import Ints
 from inscope.scoring.scorers.base import Scores
 
+# A new threshold is worth a warning if it rejects this much more of the earlier calibration rows.
+ALARMING_RATIO, ALARMING_RISE = 2, 0.15
+
 
 def calibration_rows(
-    examples: Iterable[Example], intents: Iterable[str], seen: Iterable[str]
+    examples: Iterable[Example], intents: Iterable[str], are_seen: Callable[[list[str]], list[bool]]
 ) -> list[Example]:
-    """The examples fit to calibrate on. One that the model holds would score 1 and push the threshold up."""
+    """The examples fit to calibrate on, each message once. One that the model holds would push the threshold up."""
     in_scope = [example for example in examples if not example.out_of_scope]
     if unknown := {example.intent for example in in_scope} - set(intents):
         warn(
             f"Calibration leaves out the rows of labels that the model does not know: {listing(sorted(unknown))}."
         )
     known = [example for example in in_scope if example.intent not in unknown]
-    seen_keys = set(map(text_key, seen))
-    unseen = [example for example in known if text_key(example.text) not in seen_keys]
+    seen = are_seen([example.text for example in known])
+    unseen = [example for example, is_seen in zip(known, seen, strict=True) if not is_seen]
     if not unseen:
         raise InscopeError(
             "Nothing to calibrate on: the data has no message that is new to the model and labelled with one "
             "of its intents. Give labelled messages other than the training data."
         )
-    if repeated := len(known) - len(unseen):
-        warn(f"Calibration leaves out {counted(repeated, 'row')} that the model was trained on.")
-    return unseen
+    if trained_on := len(known) - len(unseen):
+        warn(f"Calibration leaves out {counted(trained_on, 'row')} that the model was trained on.")
+    distinct = list({message_key(example.text): example for example in sorted(unseen)}.values())
+    if repeats := len(unseen) - len(distinct):
+        warn(
+            f"Calibration leaves out {counted(repeats, 'repeat')} of other rows, since they are no new evidence."
+        )
+    return distinct
 
 
 def calibrate(
@@ -66,17 +84,42 @@ def calibrate(
 def recalibrated(
     state: ModelState, traffic: Dataset | None, false_reject: float | None, coverage: float | None
 ) -> ModelState:
-    budget = state.calibration.false_reject if false_reject is None else false_reject
-    coverage = state.calibration.coverage if coverage is None else coverage
+    old = state.calibration
+    budget = old.false_reject if false_reject is None else false_reject
+    coverage = old.coverage if coverage is None else coverage
     check_budget(budget)
     check_coverage(coverage)
     if traffic is None:
-        calibration = replace(state.calibration, false_reject=budget, coverage=coverage)
-        calibration.warn_if_unbounded()
+        new = replace(old, false_reject=budget, coverage=coverage)
+        new.warn_if_unbounded()
+        if (budget, coverage) == (old.false_reject, old.coverage):
+            return state
     else:
         warn_briefly(traffic.findings)
-        examples = calibration_rows(traffic, state.index.intents, state.index.texts or ())
+        examples = calibration_rows(traffic, state.index.intents, partial(are_examples, state))
         messages = read_messages(state.encoder, [example.text for example in examples])
         scores, labels = score_messages(state.index, messages), state.index.numbers(examples)
-        calibration = calibrate(scores, labels, messages, "traffic", budget, coverage)
-    return replace(state, calibration=calibration)
+        new = calibrate(scores, labels, messages, "traffic", budget, coverage)
+        _warn_if_far_stricter(old, new)
+    return replace(state, calibration=new, previous_calibration=old)
+
+
+def with_previous_calibration(state: ModelState) -> ModelState:
+    """Swap the calibration and the one before it, so that undoing twice changes nothing."""
+    if state.previous_calibration is None:
+        raise InscopeError("Nothing to undo: the model has not been calibrated since it was trained.")
+    state.previous_calibration.warn_if_unbounded()
+    return replace(state, calibration=state.previous_calibration, previous_calibration=state.calibration)
+
+
+def _warn_if_far_stricter(old: Calibration, new: Calibration) -> None:
+    if not len(old.scores):
+        return
+    before, after = (float(np.mean(~accepts(old.scores, each.threshold))) for each in (old, new))
+    allowed = max(before, new.false_reject)
+    if after > max(ALARMING_RATIO * allowed, allowed + ALARMING_RISE):
+        warn(
+            f"The new threshold, {new.threshold:.3f}, rejects {after:.0%} of the rows that set the old one, "
+            f"{old.threshold:.3f}, which rejected {before:.0%}. If the new rows are not typical of your customers, "
+            "go back with `inscope calibrate MODEL --undo`, or `undo=True` in Python."
+        )

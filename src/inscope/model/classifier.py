@@ -10,7 +10,7 @@ from inscope._utils import blocks
 from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
 from inscope.model import storage
-from inscope.model.calibrating import recalibrated
+from inscope.model.calibrating import recalibrated, with_previous_calibration
 from inscope.model.editing import Change, with_examples, without_intents
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.predicting import predict
@@ -27,6 +27,10 @@ class Classifier:
     def __init__(self, state: ModelState) -> None:
         self._state = state
         self._editing = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy shares no lock with the original."""
+        return Classifier, (self._state,)
 
     @property
     def intents(self) -> list[str]:
@@ -61,15 +65,26 @@ class Classifier:
         *,
         false_reject: float | None = None,
         coverage: float | None = None,
+        undo: bool = False,
     ) -> Self:
         """Move this model's threshold: to a new budget, onto labelled traffic, or both.
 
         With a `coverage` above 0, predictions list the plausible intents in `did_you_mean` where there are
         several: enough of them that this share of accepted genuine messages gets the right one.
+        With `undo` alone, the model goes back to its calibration before the last.
         """
+        if undo and any(given is not None for given in (data, false_reject, coverage)):
+            raise InscopeError(
+                "Undoing a calibration takes no data, budget or coverage. Give one or the other."
+            )
         traffic = None if data is None else as_dataset(data, labels)
         with self._editing:
-            self._state = recalibrated(self._state, traffic, false_reject, coverage)
+            state = self._state
+            self._state = (
+                with_previous_calibration(state)
+                if undo
+                else recalibrated(state, traffic, false_reject, coverage)
+            )
         return self
 
     def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
@@ -82,10 +97,13 @@ class Classifier:
             self._state, change = with_examples(self._state, dataset)
         return change
 
-    def remove(self, *intents: str) -> Change:
-        """Forget these intents, or out-of-scope labels, and their examples."""
+    def remove(self, *intents: str, keep_out_of_scope: bool = False) -> Change:
+        """Forget these intents, or out-of-scope labels, and their examples.
+
+        With `keep_out_of_scope` an intent's examples stay, as `out_of_scope/INTENT`, so that the like are rejected.
+        """
         with self._editing:
-            self._state, change = without_intents(self._state, intents)
+            self._state, change = without_intents(self._state, intents, keep_out_of_scope)
         return change
 
     def save(self, path: str | os.PathLike[str], *, texts: bool = True) -> None:

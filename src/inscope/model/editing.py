@@ -1,14 +1,15 @@
 """Changing a model's examples, without training."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from inscope.data import Dataset, Example, text_key
-from inscope.data.findings import warn_briefly
+from inscope.data import Dataset, Example
+from inscope.data.checks import warn_about_additions
 from inscope.data.splits import canonical
+from inscope.data.words import message_key
 from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.model.decision import decide, score_messages
 from inscope.model.encoder import OnnxEncoder
@@ -16,11 +17,11 @@ from inscope.model.index import Index
 from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
 from inscope.model.tokenizer import Tokenizer
-from inscope.scoring.bank import as_int8
+from inscope.scoring.bank import SAME, as_int8
+from inscope.scoring.calibration import Calibration, accepts
 from inscope.scoring.features import Features, Floats
 from inscope.scoring.scorers import SCORERS
 
-SAME = 0.9999  # the cosine of a text to its own vector is at least this
 RETRAIN_ABOVE_UNTUNED_SHARE = 0.2  # of the intents, or of the examples
 
 
@@ -39,6 +40,12 @@ class Change:
         return asdict(self)
 
 
+class _Row(NamedTuple):
+    example: Example
+    vector: Floats
+    key: int
+
+
 def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Change]:
     _check_editable(state.index)
     index, given = state.index, _usable(state, dataset)
@@ -48,39 +55,65 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
     )
     features = state.encoder.encode([example.text for example in given])
     vectors = as_int8(features.embeddings).astype(np.float32)
-    held = index.examples()
+    held, keys = index.examples(), index.row_keys()
 
-    def claims(examples: Sequence[Example], vectors: Floats) -> list[tuple[str | bytes, str | None]]:
-        """Each row's message and intent. A model saved without its texts knows a message by its vector."""
-        return [
-            (text_key(e.text) if index.texts else vector.tobytes(), None if e.out_of_scope else e.intent)
-            for e, vector in zip(examples, vectors, strict=True)
-        ]
+    def claims(
+        examples: Sequence[Example], messages: Iterable[Hashable]
+    ) -> list[tuple[Hashable, str | None]]:
+        return [(m, None if e.out_of_scope else e.intent) for e, m in zip(examples, messages, strict=True)]
 
-    old = claims(held, index.bank.vectors)
-    new = {claim: row for row, claim in enumerate(claims(given, vectors))}
+    # A model of format 1 that was saved without its texts knows a message only by its vector.
+    old = claims(held, keys or (vector.tobytes() for vector in index.bank.vectors))
+    given_messages = [message_key(e.text) for e in given] if keys else [v.tobytes() for v in vectors]
+    new = {claim: row for row, claim in enumerate(claims(given, given_messages))}
     messages = {message for message, _ in new}
     kept = [row for row, claim in enumerate(old) if claim in new or claim[0] not in messages]
     if moved := len(held) - len(kept):
         warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
     fresh = {new[claim] for claim in new.keys() - set(old)}
     rows = sorted(fresh | _missed(state, given, set(new.values()) - fresh))
-    return _edited(state, kept, [given[row] for row in rows], vectors[rows])
+    added = [_Row(given[row], vectors[row], message_key(given[row].text)) for row in rows]
+    return _edited(state, kept, added)
 
 
-def without_intents(state: ModelState, labels: Collection[str]) -> tuple[ModelState, Change]:
+def without_intents(
+    state: ModelState, labels: Collection[str], keep_out_of_scope: bool = False
+) -> tuple[ModelState, Change]:
     _check_editable(state.index)
     for label in labels:
         look_up(dict.fromkeys(state.index.labels), label, "intent")
-    kept = [row for row, example in enumerate(state.index.examples()) if example.intent not in labels]
-    return _edited(state, kept, [], np.empty((0, state.index.bank.stored.shape[1]), np.float32))
+    held = _rows(state.index)
+    kept = [place for place, row in enumerate(held) if row.example.intent not in labels]
+    orphans = [row for row in held if row.example.intent in labels and not row.example.out_of_scope]
+    if keep_out_of_scope:
+        relabelled = (
+            Example(row.example.text, f"out_of_scope/{row.example.intent}", True) for row in orphans
+        )
+        return _edited(
+            state, kept, [row._replace(example=e) for row, e in zip(orphans, relabelled, strict=True)]
+        )
+    edited, change = _edited(state, kept, [])
+    if orphans:
+        scores, _ = edited.index.score(Features(np.array([row.vector for row in orphans])))
+        if taken := int(accepts(scores.in_scope, edited.calibration.threshold).sum()):
+            warn(
+                f"Other intents now accept {taken:,} of the {counted(len(orphans), 'example')} removed, and so will "
+                "answer messages like them. To have those rejected, add the examples again as out_of_scope. "
+                "`remove --keep-out-of-scope` does both in one step."
+            )
+    return edited, change
+
+
+def _rows(index: Index) -> list[_Row]:
+    keys = index.row_keys() or [0] * len(index.bank.labels)
+    return list(map(_Row, index.examples(), index.bank.vectors, keys))
 
 
 def _check_editable(index: Index) -> None:
     if not SCORERS[index.scorer].editable:
         raise InscopeError(
             f"This model's scorer, {index.scorer!r}, was fitted to the examples that it was trained on, so none "
-            "can be added or removed. Train it again, or use a nearest-neighbour recipe such as 'default'."
+            "can be added or removed. Train it again, or use a recipe such as 'default'."
         )
 
 
@@ -108,9 +141,12 @@ def _missed(state: ModelState, given: list[Example], held: set[int]) -> set[int]
 
 def _usable(state: ModelState, dataset: Dataset) -> list[Example]:
     """The examples that the model can read, in the order of a bank, under its own out-of-scope labels."""
-    warn_briefly(dataset.findings)
     outside = set(state.index.labels) - set(state.index.intents)
-    examples = canonical(e._replace(out_of_scope=e.out_of_scope or e.intent in outside) for e in dataset)
+    marked = tuple(e._replace(out_of_scope=e.out_of_scope or e.intent in outside) for e in dataset)
+    warn_about_additions(replace(dataset, examples=marked), state.index.intents)
+    if dataset.word_lists:
+        warn("`add` does not take in synonyms or lookups. To use them, train the model again.")
+    examples = canonical(marked)
     unreadable = {e.text for e in examples if isinstance(screen(state.encoder.tokenizer, e.text), str)}
     if unreadable:
         shown = listing(sorted(unreadable), 3)
@@ -120,24 +156,31 @@ def _usable(state: ModelState, dataset: Dataset) -> list[Example]:
     return usable
 
 
-def _edited(
-    state: ModelState, kept: list[int], added: list[Example], vectors: Floats
-) -> tuple[ModelState, Change]:
-    """The model with only these rows of its bank, and the added ones."""
-    old, held = state.index, state.index.examples()
-    examples = [held[row] for row in kept] + added
-    if all(example.out_of_scope for example in examples):
+def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[ModelState, Change]:
+    """The model with only these rows of its bank, and the new ones."""
+    old, held, added = state.index, _rows(state.index), [row.example for row in new_rows]
+    rows = [*(held[place] for place in kept), *new_rows]
+    if all(row.example.out_of_scope for row in rows):
         raise InscopeError("That would leave the model with no intent, so nothing was changed.")
-    index = Index.fit(
-        examples, Features(np.concatenate([old.bank.vectors[kept], vectors])), old.scorer, old.generic
+    rows.sort(key=lambda row: (row.example.out_of_scope, row.example.intent))  # the bank's order
+    examples, vectors, keys = zip(*rows, strict=True)
+    index = Index.fit(examples, Features(np.array(vectors)), old.scorer, old.generic)
+    index = replace(
+        index, texts=old.texts and index.texts, keys=np.array(keys, np.int64) if old.row_keys() else None
     )
-    if old.texts is None:
-        index = replace(index, texts=None)
 
     gained, lost = set(index.intents) - set(old.intents), set(old.intents) - set(index.intents)
-    # More examples of known intents only raise scores. Anything else may lower them, or was never measured.
+    # More examples of known intents raise scores, though a regression lowers a few. Anything else voids the bound.
     voids_bound = bool(gained) or len(kept) < len(held) or any(example.out_of_scope for example in added)
-    calibration = replace(state.calibration, stale=state.calibration.stale or voids_bound)
+    refitted = bool(added and index.fitted)
+
+    def aged(old: Calibration) -> Calibration:
+        return replace(old, stale=old.stale or voids_bound, refitted=old.refitted or refitted)
+
+    calibration, previous = (
+        aged(state.calibration),
+        state.previous_calibration and aged(state.previous_calibration),
+    )
 
     untuned_intents = sorted({*state.origin.added_intents, *gained} - lost)
     untuned_examples = state.origin.added_examples + sum(not example.out_of_scope for example in added)
@@ -149,4 +192,4 @@ def _edited(
     change = Change(
         len(added), len(held) - len(kept), sorted(gained), sorted(lost), calibration.stale, retrain
     )
-    return replace(state, index=index, calibration=calibration, origin=origin), change
+    return ModelState(state.encoder, index, calibration, origin, previous), change

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inscope.data import Example
+from inscope.data.words import message_key
 from inscope.scoring.background import Generic, small_talk, with_background
 from inscope.scoring.bank import Bank, highest
 from inscope.scoring.condensing import condensed
@@ -26,6 +27,7 @@ class Index:
     bank: Bank
     scorer: str
     fitted: Fitted
+    keys: Ints | None = None  # of the bank's rows, so that a model saved without its texts knows them again
     generic: Generic | None = None  # kept whole, so that an edit can choose the background again
     small_talk: list[int] = field(default_factory=list)  # intents that only a whole message can have
 
@@ -57,6 +59,7 @@ class Index:
             bank=bank,
             scorer=scorer,
             fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope], bank),
+            keys=np.array([message_key(examples[row].text) for row in order], np.int64),
             generic=generic,
             small_talk=small_talk(bank, generic) if generic else [],
         )
@@ -77,6 +80,12 @@ class Index:
             Example(text, self.labels[label], label >= self.bank.intents)
             for text, label in zip(texts, self.bank.labels.tolist(), strict=True)
         ]
+
+    def row_keys(self) -> list[int] | None:
+        """Each row's `message_key`. A model of format 1 has them only if it has its texts."""
+        if self.keys is not None:
+            return list(self.keys.tolist())
+        return None if self.texts is None else list(map(message_key, self.texts))
 
     def score(self, features: Features, neighbours: int = 1) -> tuple[Scores, list[Nearest]]:
         """Each text's scores and nearest examples. It works in blocks, so that no all-pairs matrix is held."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import log2
+from math import inf, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,8 @@ def pool(
         example, cosine = closest[whole][0]
         # The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole.
         if example >= index.bank.starts[-1]:
-            pooled = Pooled(whole, scores.in_scope[whole], "out_of_scope_example")
+            score = -inf if cosine >= SAME else scores.in_scope[whole]
+            pooled = Pooled(whole, score, "out_of_scope_example")
         elif end == whole + 1 or cosine >= SAME:
             pooled = Pooled(whole, scores.in_scope[whole], "low_score")
         else:

@@ -7,13 +7,13 @@ from zlib import crc32
 
 from pydantic import BaseModel, ConfigDict
 
-from inscope.data import synonyms
+from inscope.data.words import WORD, words_of
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 EMOJI = re.compile(r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\U0001f000-\U0001faff]+")
 APOSTROPHE = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
 STRETCHED = re.compile(r"([a-z!?])\1{2,}", re.IGNORECASE)
-WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
+LONE_WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
 ALPHANUMERIC = re.compile(r"\w")
 
 
@@ -38,11 +38,11 @@ class Preparation(BaseModel):
         if not self.english:
             return text
         text = STRETCHED.sub(r"\1\1", text)
-        return WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
+        return LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
 
     def _with_stand_ins(self, text: str) -> str:
         """Replace each listed phrase, the longest first."""
-        matches, words = list(synonyms.WORD.finditer(text)), synonyms.words_of(text)
+        matches, words = list(WORD.finditer(text)), words_of(text)
         pieces, copied = [], 0
         for first, match in enumerate(matches):
             ends = range(min(first + self.longest_phrase, len(words)), first, -1)

@@ -27,3 +27,4 @@ class ModelState:
     index: Index
     calibration: Calibration
     origin: Origin
+    previous_calibration: Calibration | None = None  # what undoing a calibration goes back to

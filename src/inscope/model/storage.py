@@ -16,6 +16,7 @@ from inscope.model.state import ModelState, Origin
 from inscope.scoring.background import Generic
 from inscope.scoring.bank import Bank
 from inscope.scoring.calibration import Calibration, Source
+from inscope.scoring.features import Floats
 from inscope.scoring.scorers import SCORERS
 
 ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
@@ -26,52 +27,84 @@ EncoderOpener = Callable[[Mapping[str, bytes], int | None], Encoder]
 """Makes the encoder from a model's files and a number of threads."""
 
 
-class _Manifest(BaseModel):
+class _CalibrationFields(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    intents: list[str]
-    out_of_scope_labels: list[str]
-    scorer: str
     threshold: float
     false_reject: float = Field(gt=0, lt=1)
     calibrated_on: Source
     calibration_stale: bool
+    refitted: bool = False
     coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
+
+    def with_arrays(self, arrays: Mapping[str, Floats], prefix: str) -> Calibration:
+        return Calibration(
+            scores=arrays[f"{prefix}.scores"],
+            margins=arrays[f"{prefix}.margins"],
+            source=self.calibrated_on,
+            false_reject=self.false_reject,
+            temperature=self.temperature,
+            coverage=self.coverage,
+            stale=self.calibration_stale,
+            refitted=self.refitted,
+        )
+
+
+class _Manifest(_CalibrationFields):
+    intents: list[str]
+    out_of_scope_labels: list[str]
+    scorer: str
     small_talk: list[int] = []
+    previous_calibration: _CalibrationFields | None = None
     origin: Origin
 
 
 def save(state: ModelState, path: Path, with_texts: bool) -> None:
-    index, calibration = state.index, state.calibration
+    index, calibration, previous = state.index, state.calibration, state.previous_calibration
     manifest = _Manifest(
+        **_fields(calibration).model_dump(),
         intents=index.intents,
         out_of_scope_labels=index.labels[index.bank.intents :],
         scorer=index.scorer,
+        small_talk=index.small_talk,
+        previous_calibration=_fields(previous) if previous else None,
+        origin=state.origin,
+    )
+    files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(_arrays(state))}
+    if with_texts and index.texts is not None:
+        files[TEXTS] = json.dumps(index.texts, indent=0).encode()
+    folder.check_destination(path)
+    with folder.locked(path) as target:  # so that the card is of the model beside it
+        folder.write(target, manifest.model_dump(), files)
+        card.write(
+            target, card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"])
+        )
+
+
+def _fields(calibration: Calibration) -> _CalibrationFields:
+    return _CalibrationFields(
         threshold=calibration.threshold,
         false_reject=calibration.false_reject,
         calibrated_on=calibration.source,
         calibration_stale=calibration.stale,
+        refitted=calibration.refitted,
         coverage=calibration.coverage,
         temperature=calibration.temperature,
-        small_talk=index.small_talk,
-        origin=state.origin,
     )
-    arrays = {
-        "bank.vectors": index.bank.stored,
-        "bank.labels": index.bank.labels,
-        "calibration.scores": calibration.scores,
-        "calibration.margins": calibration.margins,
-        **{FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()},
-    }
+
+
+def _arrays(state: ModelState) -> dict[str, np.ndarray]:
+    index = state.index
+    arrays: dict[str, np.ndarray] = {"bank.vectors": index.bank.stored, "bank.labels": index.bank.labels}
+    if (keys := index.row_keys()) is not None:
+        arrays["bank.keys"] = np.array(keys, np.int64)
     if index.generic:
         arrays |= {"bank.background": index.bank.background, **dict(zip(GENERIC, index.generic, strict=True))}
-    files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(arrays)}
-    if with_texts and index.texts is not None:
-        files[TEXTS] = json.dumps(index.texts, indent=0).encode()
-    description = card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"])
-    folder.write(path, manifest.model_dump(), files)
-    card.write(path, description)
+    for prefix, calibration in (("calibration", state.calibration), ("previous", state.previous_calibration)):
+        if calibration:
+            arrays |= {f"{prefix}.scores": calibration.scores, f"{prefix}.margins": calibration.margins}
+    return arrays | {FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()}
 
 
 def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelState:
@@ -100,21 +133,16 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
         fitted={
             name.removeprefix(FITTED): array for name, array in arrays.items() if name.startswith(FITTED)
         },
+        keys=arrays.get("bank.keys"),
         generic=Generic(*(arrays[name] for name in GENERIC)) if GENERIC[0] in arrays else None,
         small_talk=manifest.small_talk,
     )
-    calibration = Calibration(
-        scores=arrays["calibration.scores"],
-        margins=arrays["calibration.margins"],
-        source=manifest.calibrated_on,
-        false_reject=manifest.false_reject,
-        temperature=manifest.temperature,
-        coverage=manifest.coverage,
-        stale=manifest.calibration_stale,
-    )
+    calibration = manifest.with_arrays(arrays, "calibration")
+    earlier = manifest.previous_calibration
+    previous = earlier.with_arrays(arrays, "previous") if earlier else None
     if len(index.labels) != index.bank.labels[-1] + 1:
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
     if manifest.threshold != calibration.threshold:
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
-    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin)
+    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin, previous)

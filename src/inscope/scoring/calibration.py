@@ -31,6 +31,7 @@ class Calibration:
     temperature: float
     coverage: float = 0  # of accepted genuine messages, by their "did you mean" sets; 0 never asks
     stale: bool = False  # whether the model has since changed in a way that voids the bound
+    refitted: bool = False  # whether examples have since joined a regression, so that a score may have fallen
 
     @property
     def unlabelled(self) -> int:
@@ -64,7 +65,11 @@ class Calibration:
     @property
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
-        return None if self.stale or self.source in ESTIMATED else self.rank / (len(self.scores) + 1)
+        return None if self.stale or self.refitted or self.source in ESTIMATED else self._rank_share
+
+    @property
+    def _rank_share(self) -> float:
+        return self.rank / (len(self.scores) + 1)
 
     def warn_if_unbounded(self) -> None:
         if self.stale:
@@ -80,15 +85,17 @@ class Calibration:
         elif self.unlabelled >= threshold_rank(len(self.scores), self.false_reject):
             warn(
                 f"The model wrote no label for {self.unlabelled:,} of {counted(len(self.scores), 'calibration row')}, "
-                f"so up to {self.bound:.1%} of genuine messages may be rejected, whatever the budget. "
+                f"so up to {self._rank_share:.1%} of genuine messages may be rejected, whatever the budget. "
                 "Train it for longer, or constrain its decoding."
             )
-        elif len(self.scores) < (needed := rows_needed(self.false_reject)):
+        elif self.source != "cross-fit" and len(self.scores) < (needed := rows_needed(self.false_reject)):
             warn(
                 f"A {100 * self.false_reject:g}% false-rejection budget needs {needed:,} calibration rows. With "
-                f"{counted(len(self.scores), 'row')}, up to {self.bound:.1%} of genuine messages may be rejected. "
-                "Add examples, or calibrate on more labelled messages."
+                f"{counted(len(self.scores), 'row')}, up to {self._rank_share:.1%} of genuine messages may be "
+                "rejected. Add examples, or calibrate on more labelled messages."
             )
+        if self.coverage and self.source == "cross-fit":
+            warn("The coverage was set on the training data, so expect less. Calibrate on labelled messages.")
         accepted = int(accepts(self.scores, self.threshold).sum())
         if self.coverage and accepted < (needed := rows_needed(1 - self.coverage)):
             warn(

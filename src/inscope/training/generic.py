@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cache
 from importlib.resources import files
 
-from inscope.data.synonyms import words_of
+from inscope.data.words import words_of
 
 KEYS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", string.ascii_lowercase)
 NOISE_ALPHABETS = (*KEYS, *KEYS, string.digits, string.punctuation, string.ascii_lowercase + string.digits)

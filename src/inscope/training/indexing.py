@@ -1,5 +1,7 @@
 """The two stages after the encoder: index the examples, and calibrate the threshold."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from inscope.data import Example
@@ -53,4 +55,5 @@ def calibrate_index(
         index = Index.fit(
             index.examples() + split.calibration, Features(embeddings), index.scorer, index.generic
         )
+        calibration = replace(calibration, refitted=bool(index.fitted))
     return index, calibration

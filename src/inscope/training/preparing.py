@@ -1,7 +1,8 @@
 """Choosing how a model will rewrite its texts."""
 
 from inscope.data import Dataset
-from inscope.data.synonyms import stand_ins, words_of
+from inscope.data.synonyms import stand_ins
+from inscope.data.words import words_of
 from inscope.model.preparation import Preparation, phrase_key
 from inscope.training.generic import english_words, shorthand
 from inscope.training.job import Job

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from inscope.data import Dataset, Example
 from inscope.data.findings import warn_briefly
 from inscope.data.splits import canonical, hold_out
+from inscope.data.words import message_key
 from inscope.model.calibrating import calibration_rows
 from inscope.scoring.calibration import Source, rows_needed
 from inscope.scoring.scorers import SCORERS
@@ -26,7 +27,8 @@ def split_rows(job: Job, dataset: Dataset, valid: Dataset | None) -> Split:
     examples = canonical(dataset)
     if valid is not None:
         warn_briefly(valid.findings)
-        rows = calibration_rows(valid, dataset.intents, dataset.texts)
+        seen = set(map(message_key, dataset.texts))
+        rows = calibration_rows(valid, dataset.intents, lambda texts: [message_key(t) in seen for t in texts])
         return Split(examples, sorted(Example(row.text, row.intent) for row in rows), "valid")
     in_scope = sum(not example.out_of_scope for example in examples)
     small = in_scope <= job.recipe.cross_fit and SCORERS[job.recipe.scorer].editable

@@ -52,6 +52,10 @@ class Decoder:
         self.text_of: Callable[[Tokens], str] = tokenizers.Tokenizer.from_str(tokenizer.spec).decode
         self._labels = [self.text_of(answer[:-1]).strip() for answer in config.answers]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The network holds hooks that pickle refuses, so it travels as its files."""
+        return Decoder.from_files, (self.files(),)
+
     def __call__(self, sequences: Sequence[Tokens]) -> Features:
         def states_and_scores(state: DecodingState) -> list[tuple[Floats, Floats]]:
             return list(zip(_states(state), self._scores(state), strict=True))

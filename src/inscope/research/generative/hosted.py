@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,10 @@ class ByteTokenizer(Tokenizer):
     """Passes text through as UTF-8 bytes, because the real tokenizer is the service's."""
 
     def __init__(self) -> None:
-        self._special, self.unknown = [], None
+        self._special, self.unknown, self.preparation = [], None, None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ByteTokenizer, ()
 
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         return [list(text[:MAX_CHARACTERS].strip().encode(errors="ignore")) for text in texts]
