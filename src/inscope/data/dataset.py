@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inscope.data.findings import Finding
@@ -22,20 +22,65 @@ class Example(NamedTuple):
     line: int = 0
 
 
+class Span(NamedTuple):
+    """An entity in an example's text, from `start` up to `end`, in code points."""
+
+    start: int
+    end: int
+    entity: str
+    value: str | None = None  # only where a synonym maps the text
+    role: str | None = None
+    group: str | None = None
+
+
 class WordList(NamedTuple):
     """Phrases that a bot treats alike: a value with its synonyms, or all the values of an entity."""
 
     name: str
     phrases: tuple[str, ...]
+    entity: str | None = None  # the type that the phrases are values of, if known
+    value: str | None = None  # what they all map to, if they are synonyms
+
+
+class Pattern(NamedTuple):
+    """A regular expression that matches values of an entity type."""
+
+    entity: str
+    regex: str
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Examples in the order that they were read, and what was skipped or assumed on the way."""
+    """Examples in the order that they were read, and what was skipped or assumed on the way.
+
+    Attributes:
+        spans: the entities of each text that has any, sorted and not overlapping.
+        entity_types: every type that the data names, with or without spans, sorted.
+        contexts: for each intent that needs contexts, all that it needs.
+
+    `dataclasses.replace(dataset, examples=...)` keeps only the spans and contexts of those examples.
+    """
 
     examples: tuple[Example, ...]
     findings: tuple[Finding, ...] = ()
     word_lists: tuple[WordList, ...] = ()
+    spans: Mapping[str, tuple[Span, ...]] = field(default_factory=dict, hash=False)
+    patterns: tuple[Pattern, ...] = ()
+    entity_types: tuple[str, ...] = ()
+    contexts: Mapping[str, frozenset[str]] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        spans = {text: self.spans[text] for text in self.texts if self.spans.get(text)} if self.spans else {}
+        intents = self.intents if self.contexts else ()
+        contexts = {intent: self.contexts[intent] for intent in intents if self.contexts.get(intent)}
+        types = {span.entity for each in spans.values() for span in each}.union(
+            self.entity_types,
+            (pattern.entity for pattern in self.patterns),
+            (word_list.entity for word_list in self.word_lists if word_list.entity),
+        )
+        object.__setattr__(self, "spans", spans)
+        object.__setattr__(self, "contexts", contexts)
+        object.__setattr__(self, "entity_types", tuple(sorted(types)))
 
     def __len__(self) -> int:
         return len(self.examples)

@@ -9,6 +9,7 @@ from inscope.errors import InscopeError, listing
 
 TEXT_NAMES = ("text", "utterance", "sentence", "query", "question", "message", "example", "phrase")
 INTENT_NAMES = ("intent", "intentname", "label", "category", "class")
+OPTIONAL_NAMES = ("entities", "contexts")
 SPACING = re.compile(r"[\s_\-\ufeff]+")
 PLAIN_LINES_HINT = "If each line is one message, rename the file to end in .txt, and name no text column."
 
@@ -44,6 +45,12 @@ def named_columns(names: Sequence[object], options: Options, where: str) -> Colu
             "Pass --text-column and --intent-column."
         )
     return Columns(text, intent)
+
+
+def optional_columns(names: Sequence[object], taken: Columns) -> dict[str, int]:
+    """The positions of the `entities` and `contexts` columns, unless they hold the texts or the labels."""
+    keys = ((_key(name), index) for index, name in enumerate(names) if index not in taken)
+    return {key: index for key, index in keys if key in OPTIONAL_NAMES}
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from inscope.data.dataset import Dataset, WordList
+from inscope.data.dataset import Dataset
 from inscope.data.findings import Finding
 from inscope.data.readers import limits
 from inscope.data.readers.formats import FORMAT_NAMES, read_export, read_file
-from inscope.data.readers.rows import NotData, Options, Row, Rows, collect
+from inscope.data.readers.rows import Definition, Item, NotData, Options, Row, Rows, collect
 from inscope.data.readers.sources import GUESSED_ENCODING, Source, open_path
 from inscope.errors import InscopeError, look_up
 
@@ -52,7 +52,7 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
     has_lists = False
     for row in rows:
         yield row
-        has_lists |= isinstance(row, WordList)
+        has_lists |= isinstance(row, Definition)
         if isinstance(row, Row):
             yield from rows
             break
@@ -66,7 +66,7 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
 
 
 def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
-    rows: list[Row | Finding | WordList] = []
+    rows: list[Item] = []
     for source in sources:
         try:
             if not DATA_SUFFIX.fullmatch(source.suffix):
@@ -79,7 +79,7 @@ def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:
             reason = str(error).removeprefix(source.name).lstrip(":, ")
             rows.append(Finding("skipped", f"Skipped: {reason}", source.name))
         limits.ROWS.enforce(len(rows), folder)
-    wanted = (Row, WordList) if options.labelled else Row
+    wanted = Row | Definition if options.labelled else Row
     if not any(isinstance(row, wanted) for row in rows):
         advice = next((row for row in rows if isinstance(row, Finding) and row.severity == "warning"), None)
         raise InscopeError(f"No examples were found in {folder}. {advice or 'Pass a table or an export.'}")

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from inscope.data.dataset import Dataset
-from inscope.data.readers.columns import is_header, named_columns
+from inscope.data.readers.columns import is_header, named_columns, optional_columns
+from inscope.data.readers.fields import annotated
 from inscope.data.readers.files import read
 from inscope.data.readers.parquet import class_names
 from inscope.data.readers.records import read_records
-from inscope.data.readers.rows import Options, Row, as_text, collect
+from inscope.data.readers.rows import Options, Row, Rows, as_text, collect
 from inscope.errors import InscopeError, counted, listing, quoted
 
 Data = str | os.PathLike[str] | Dataset | Iterable[Any]
@@ -49,25 +50,35 @@ def as_texts(column: Any) -> list[str]:
 
 def _from_columns(table: Any) -> Dataset:
     names = list(getattr(table, "column_names", getattr(table, "columns", table)))
-    text, intent = (names[index or 0] for index in named_columns(names, Options(), "The table"))
+    columns = named_columns(names, Options(), "The table")
+    text, intent = (names[index or 0] for index in columns)
     feature = (
         table.features[intent] if hasattr(table, "column_names") and hasattr(table, "features") else None
     )
     labels = class_names(_values(table[intent], "labels"), getattr(feature, "names", None))
-    return _paired(_values(table[text], "texts"), labels)
+    optional = {key: _values(table[names[at]], key) for key, at in optional_columns(names, columns).items()}
+    return _paired(_values(table[text], "texts"), labels, **optional)
 
 
-def _paired(texts: list[Any], labels: list[Any]) -> Dataset:
+def _paired(texts: list[Any], labels: list[Any], **optional: list[Any]) -> Dataset:
     if len(texts) != len(labels):
         raise InscopeError(
             f"Got {counted(len(texts), 'text')} and {counted(len(labels), 'label')}. Pass one label for "
             "each text."
         )
-    return _from_pairs(zip(texts, labels, strict=True))
+    for key, cells in optional.items():
+        if len(cells) != len(texts):
+            raise InscopeError(f"The columns of texts and of {key} differ in length. Even them up.")
+    return _from_pairs(zip(texts, labels, strict=True), **optional)
 
 
-def _from_pairs(pairs: Iterable[Any]) -> Dataset:
-    return collect(Row(text, label, "", number) for number, (text, label) in enumerate(pairs, 1))
+def _from_pairs(pairs: Iterable[Any], **optional: list[Any]) -> Dataset:
+    def rows() -> Rows:
+        for index, (text, label) in enumerate(pairs):
+            fields = {key: cells[index] for key, cells in optional.items()}
+            yield from annotated(Row(text, label, "", index + 1), **fields)
+
+    return collect(rows())
 
 
 def _values(column: Any, what: str) -> list[Any]:

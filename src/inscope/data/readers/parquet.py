@@ -8,7 +8,8 @@ from typing import Any, BinaryIO
 
 from inscope._utils import Progress
 from inscope.data.readers import limits
-from inscope.data.readers.columns import named_columns, unique_names
+from inscope.data.readers.columns import named_columns, optional_columns, unique_names
+from inscope.data.readers.fields import annotated
 from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, missing_extra
@@ -29,13 +30,16 @@ def read_parquet(source: Source, options: Options) -> Rows:
         limits.UNPACKED.enforce(unpacked, source.name)
         limits.ROWS.enforce(file.metadata.num_rows, source.name)
         names = file.schema_arrow.names
-        text, intent = named_columns(names, options, source.name)
-        cells = _cells(file, [names[index] for index in (text, intent) if index is not None], source.name)
+        text, intent = columns = named_columns(names, options, source.name)
+        optional = optional_columns(names, columns) if options.labelled else {}
+        wanted = [names[index] for index in (*columns, *optional.values()) if index is not None]
+        cells = _cells(file, wanted, source.name)
         texts, labels = cells[names[text]], [""] * file.metadata.num_rows
         if intent is not None:
             labels = class_names(cells[names[intent]], _class_label(file.schema_arrow, names[intent]))
     for number, (message, label) in enumerate(zip(texts, labels, strict=True), 1):
-        yield Row(message, label, source.name, number)
+        fields = {key: cells[names[at]][number - 1] for key, at in optional.items()}
+        yield from annotated(Row(message, label, source.name, number), **fields)
 
 
 def stream_parquet(

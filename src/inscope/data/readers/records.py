@@ -9,8 +9,15 @@ from typing import Any
 from inscope.data.findings import place
 from inscope.data.readers import limits
 from inscope.data.readers.bad_rows import bad_row
-from inscope.data.readers.columns import PLAIN_LINES_HINT, has_chosen_text_column, is_header, named_columns
+from inscope.data.readers.columns import (
+    PLAIN_LINES_HINT,
+    has_chosen_text_column,
+    is_header,
+    named_columns,
+    optional_columns,
+)
 from inscope.data.readers.documents import invalid_json, line_of
+from inscope.data.readers.fields import annotated
 from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples, unlabelled
 from inscope.data.readers.sources import STARTS_AS_JSON, Source
 from inscope.data.readers.tables import HEAD_ROWS, Line, read_table
@@ -81,12 +88,14 @@ def read_records(records: Iterable[tuple[int, Any]], file: str, options: Options
         yield from (Row(text, "", file, line) for line, text in records)
     elif head:
         names = list({name: None for _, record in head for name in record})
-        text, intent = named_columns(names, options, place(file, head[0][0]))
+        text, intent = columns = named_columns(names, options, place(file, head[0][0]))
+        optional = optional_columns(names, columns)
         for line, record in records:
             if intent is None:
                 yield unlabelled(record, names[text], file, line)
             else:
-                yield Row(record.get(names[text]), record.get(names[intent]), file, line)
+                row = Row(record.get(names[text]), record.get(names[intent]), file, line)
+                yield from annotated(row, **{key: record.get(names[at]) for key, at in optional.items()})
 
 
 def _require_type(

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example, WordList
+from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example, Pattern, Span, WordList
 from inscope.data.findings import Finding, place
-from inscope.errors import InscopeError, quoted
+from inscope.data.readers.spans import fit_spans
+from inscope.errors import InscopeError, listing, quoted
 
 HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 WINDOWS_LINE_END = re.compile(r"\r+\n")
@@ -36,9 +37,20 @@ class Row(NamedTuple):
     line: int
     fallback: bool = False
     others: dict[str, object] | None = None  # the columns beside the text, where only texts are wanted
+    spans: tuple[Span, ...] = ()  # in the text as the file has it, and not yet checked
+    contexts: frozenset[str] = frozenset()
 
 
-Rows = Iterator[Row | Finding | WordList]
+class EntityType(NamedTuple):
+    """A type that a bot declares, which may have no span, list or pattern."""
+
+    name: str
+
+
+Definition = WordList | Pattern | EntityType
+Item = Row | Finding | Definition
+Rows = Iterator[Item]
+Report = Callable[[Finding], None]
 
 
 class Block(NamedTuple):
@@ -52,7 +64,7 @@ class NotData(InscopeError):
     """A file holds something other than labelled messages. In a folder it is skipped and reported."""
 
 
-def collect(rows: Iterable[Row | Finding | WordList], out_of_scope: Collection[str] | None = None) -> Dataset:
+def collect(rows: Iterable[Item], out_of_scope: Collection[str] | None = None) -> Dataset:
     """Trim texts and labels, mark what is out of scope, and report each row that is left out."""
     chosen = {label.strip().casefold() for label in out_of_scope or ()}
 
@@ -65,7 +77,9 @@ def collect(rows: Iterable[Row | Finding | WordList], out_of_scope: Collection[s
 
     examples: list[Example] = []
     findings: list[Finding] = []
-    word_lists: list[WordList] = []
+    definitions: list[Definition] = []
+    spans: dict[str, tuple[Span, ...]] = {}
+    contexts: dict[str, frozenset[str]] = {}
     noted = set()
 
     def report(finding: Finding) -> None:
@@ -78,8 +92,8 @@ def collect(rows: Iterable[Row | Finding | WordList], out_of_scope: Collection[s
         if isinstance(row, Finding):
             report(row)
             continue
-        if isinstance(row, WordList):
-            word_lists.append(row)
+        if not isinstance(row, Row):
+            definitions.append(row)
             continue
         text, label = as_text(row.text, row).strip(), as_text(row.label, row).strip()
         if not text or not label:
@@ -89,20 +103,50 @@ def collect(rows: Iterable[Row | Finding | WordList], out_of_scope: Collection[s
             findings.append(Finding("skipped", message, row.file, row.line))
         else:
             examples.append(Example(text, *understood(label, row.fallback), row.file, row.line))
+            if row.spans:
+                _add_spans(spans, text, row, report)
+            if row.contexts:
+                _add_contexts(contexts, examples[-1].intent, row, report)
             if label != row.label and isinstance(row.label, str):
                 message = f"The label {row.label!r} was read as {label!r}: spacing around it does not count."
                 report(Finding("assumed", message, row.file, row.line, "note"))
     taken = {example.intent.casefold() for example in examples if example.out_of_scope}
     for label in sorted(chosen - taken - {""}):
         findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))
-    merged = tuple(_merged(word_lists, report))
-    return Dataset(tuple(examples), tuple(findings), merged)
+    word_lists = tuple(_merged((each for each in definitions if isinstance(each, WordList)), report))
+    patterns = tuple(dict.fromkeys(each for each in definitions if isinstance(each, Pattern)))
+    types = tuple(str(each.name) for each in definitions if isinstance(each, EntityType))
+    return Dataset(tuple(examples), tuple(findings), word_lists, spans, patterns, types, contexts)
 
 
-def _merged(word_lists: Iterable[WordList], report: Callable[[Finding], None]) -> Iterator[WordList]:
+def _add_spans(spans: dict[str, tuple[Span, ...]], text: str, row: Row, report: Report) -> None:
+    """A text that repeats keeps the first spans given to it."""
+
+    def skip(span: str, reason: str) -> None:
+        report(bad_span(row, span, reason))
+
+    fitted = fit_spans(row.spans, str(row.text), lambda part: as_text(part, row), skip)
+    if fitted and spans.setdefault(text, fitted) != fitted:
+        message = f"{quoted(text)} has other entities here than where it first appears. The first were kept."
+        report(Finding("bad_span", message, row.file, row.line))
+
+
+def _add_contexts(contexts: dict[str, frozenset[str]], intent: str, row: Row, report: Report) -> None:
+    """Where an intent's rows name different contexts, it needs only those that they share."""
+    before = contexts.setdefault(intent, row.contexts)
+    if before and before != row.contexts:
+        contexts[intent] = shared = before & row.contexts
+        message = (
+            f"The rows of {intent!r} name different contexts, so it needs only those that they share: "
+            f"{listing(sorted(shared)) or 'none'}. Give them all the same contexts, or split the intent."
+        )
+        report(Finding("contexts", message, row.file, row.line))
+
+
+def _merged(word_lists: Iterable[WordList], report: Report) -> Iterator[WordList]:
     """One list for each name, with its phrases trimmed and each kept once. An empty list is dropped."""
-    by_name: dict[str, dict[str, None]] = {}
-    for name, phrases in word_lists:
+    by_name: dict[tuple[str, str | None, str | None], dict[str, None]] = {}
+    for name, phrases, entity, value in word_lists:
         for phrase in filter(None, map(str.strip, phrases)):
             if HALF_A_CHARACTER.search(phrase):
                 message = (
@@ -110,8 +154,9 @@ def _merged(word_lists: Iterable[WordList], report: Callable[[Finding], None]) -
                 )
                 report(Finding("skipped", message))
             else:
-                by_name.setdefault(name, {})[phrase] = None
-    return (WordList(name, tuple(phrases)) for name, phrases in by_name.items())
+                by_name.setdefault((name, entity, value), {})[phrase] = None
+    for (name, entity, value), kept in by_name.items():
+        yield WordList(name, tuple(kept), entity, value)
 
 
 def as_text(value: object, row: Row) -> str:
@@ -137,6 +182,11 @@ def unlabelled(record: Mapping[str, object], text_column: str, file: str, line: 
 
 def no_examples(intent: str, file: str, line: int = 0) -> Finding:
     return Finding("empty", f"Skipped the intent {intent!r}: it has no examples.", file, line)
+
+
+def bad_span(row: Row, span: str, reason: str) -> Finding:
+    message = f"Skipped the entity {span} in {quoted(row.text)}: {reason}."
+    return Finding("bad_span", message, row.file, row.line)
 
 
 def _blank(row: Row, text: str, label: str) -> Finding:

@@ -14,8 +14,10 @@ from inscope.data.readers.columns import (
     has_usual_name,
     is_header,
     named_columns,
+    optional_columns,
     unique_names,
 )
+from inscope.data.readers.fields import annotated
 from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
 from inscope.errors import InscopeError, listing, quoted
 
@@ -50,6 +52,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
             message = f"Most lines have one cell, but the others were split into columns. {PLAIN_LINES_HINT}"
             yield Finding("assumed", message, file)
     names = header[1] if header and options.labelled else None
+    optional = optional_columns(names or (), Columns(text, intent))
     keys = unique_names([unescape_formula(name) for name in header[1]] if header else [""] * width)
     for line, cells in itertools.chain(body, lines):
         if cells == names:  # concatenated files repeat their header
@@ -68,7 +71,8 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
                 continue  # skip an empty line, although a row with an empty text cell is a message
             cells = cells + [""] * (width - len(cells))
         if options.labelled and intent is not None:
-            yield Row(unescape_formula(cells[text]), unescape_formula(cells[intent]), file, line)
+            row = Row(unescape_formula(cells[text]), unescape_formula(cells[intent]), file, line)
+            yield from annotated(row, **{key: unescape_formula(cells[at]) for key, at in optional.items()})
         else:
             yield unlabelled(
                 dict(zip(keys, map(unescape_formula, cells), strict=False)), keys[text], file, line

@@ -1,7 +1,7 @@
 """Scenarios: which intents a model may know, and what it is then tested on."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from inscope.data import Dataset, Example
+from inscope.data import Dataset
 from inscope.data.splits import canonical, hold_out
 from inscope.errors import InscopeError, look_up
 from inscope.research.bench import corpora
@@ -37,17 +37,17 @@ def split_own(dataset: Dataset, known: float, seed: int) -> Splits:
     if not test:
         raise InscopeError("No intent has an example to spare for a test set. Add examples.")
     train, valid = hold_out(rest, round(VALID_SHARE * len(inside)), seed)
-    splits = Splits(*(Dataset(tuple(rows)) for rows in (train, valid, test + examples[len(inside) :])))
+    parts = (train, valid, test + examples[len(inside) :])
+    splits = Splits(*(replace(dataset, examples=tuple(rows), findings=(), word_lists=()) for rows in parts))
     return _with_known_share(splits, known, seed)
 
 
 def _with_known_intents(splits: Splits, known: Collection[str]) -> Splits:
-    def flagged(examples: Iterable[Example]) -> Dataset:
-        return Dataset(
-            tuple(e._replace(out_of_scope=e.out_of_scope or e.intent not in known) for e in examples)
-        )
+    def flagged(part: Dataset) -> Dataset:
+        rows = (e._replace(out_of_scope=e.out_of_scope or e.intent not in known) for e in part)
+        return replace(part, examples=tuple(rows))
 
-    train = Dataset(tuple(example for example in splits.train if example.intent in known))
+    train = replace(splits.train, examples=tuple(row for row in splits.train if row.intent in known))
     return Splits(train, flagged(splits.valid), flagged(splits.test))
 
 
@@ -80,7 +80,7 @@ def _far(other: str, data_dir: Path | None, seed: int) -> Splits:
 
 def _without_out_of_scope(splits: Splits) -> Splits:
     parts = (splits.train, splits.valid, splits.test)
-    return Splits(*(Dataset(tuple(row for row in part if not row.out_of_scope)) for part in parts))
+    return Splits(*(replace(part, examples=tuple(e for e in part if not e.out_of_scope)) for part in parts))
 
 
 def _ten_shot(data_dir: Path | None, seed: int) -> Splits:

@@ -98,4 +98,6 @@ def _annotation(text: str, fields: Any) -> Rows:
 
 def _word_list(kind: str, name: Any, texts: Any) -> WordList:
     """A synonym's name is one of its phrases, and a lookup's is not."""
-    return WordList(list_name(kind, name), ((name,) if kind == "synonym" else ()) + phrases(texts))
+    if kind == "synonym":
+        return WordList(list_name(kind, name), (name, *phrases(texts)), value=name.strip())
+    return WordList(list_name(kind, name), phrases(texts), entity=name.strip())

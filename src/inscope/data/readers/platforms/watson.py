@@ -34,6 +34,7 @@ def _entity(entity: Any) -> Rows:
     name = list_name("entity", entity["entity"])
     for value in entity.get("values") or ():
         if not value.get("patterns"):  # such a value is the name of a regular expression
+            members = phrases([value["value"]]) + phrases(value.get("synonyms"))
             yield WordList(
-                list_name(name, value["value"]), phrases([value["value"]]) + phrases(value.get("synonyms"))
+                list_name(name, value["value"]), members, entity["entity"].strip(), value["value"].strip()
             )

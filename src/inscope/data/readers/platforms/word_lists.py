@@ -17,8 +17,8 @@ def entity_lists(entity: Any, values: Values) -> Rows:
     name = list_name("entity", entity)
     for value, synonyms in values:
         members = phrases([value]) + phrases(synonyms)
-        yield WordList(list_name(name, value), members)
-        yield WordList(name, members)
+        yield WordList(list_name(name, value), members, entity.strip(), value.strip())
+        yield WordList(name, members, entity.strip())
 
 
 def read_each(items: Any, read: Callable[[Any], Rows], file: str) -> Rows:
