@@ -46,7 +46,7 @@ def fingerprint(value: object) -> str:
 
 
 def is_main_process() -> bool:
-    """Whether this process saves and prints. Under `accelerate launch`, several run the same command."""
+    """Whether this process saves and prints. Under a launcher, several run the same command."""
     return os.environ.get("RANK", "0") == "0"
 
 

@@ -1,6 +1,7 @@
 """A ModelState to and from the files of a saved model. docs/saved-models.md describes the format."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -142,7 +143,7 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
     previous = earlier.with_arrays(arrays, "previous") if earlier else None
     if len(index.labels) != index.bank.labels[-1] + 1:
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
-    if manifest.threshold != calibration.threshold:
+    if not math.isclose(manifest.threshold, calibration.threshold):  # platforms round a logarithm differently
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
     return ModelState(open_encoder(files, threads), index, calibration, manifest.origin, previous)

@@ -61,6 +61,8 @@ class Recipe(BaseModel):
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         for name in settings:
             look_up(type(self).model_fields, name, "setting")
+        if "hold_out" in settings:  # cross-fitting would ignore it
+            settings = {"cross_fit": 0, **settings}
         try:
             recipe = self.model_validate({**self.model_dump(), **settings})
         except ValidationError as error:
