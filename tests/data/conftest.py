@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -20,3 +21,8 @@ def save():
         return path
 
     return save
+
+
+@pytest.fixture
+def save_json(save):
+    return lambda document, name="data.json": save(json.dumps(document, ensure_ascii=False), name)

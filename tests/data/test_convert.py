@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from inscope.cli.commands import app
 from inscope.data import as_dataset, read
 from inscope.data.writers import write
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, InscopeWarning
 
 AWKWARD = [*"'\"=+-@,;|#: \t\n\r\0\x85\u2028\ufeff", "[a](b)", "- ", "no", "007", "oos", "text", "é中ع😀"]
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8"), max_size=5).map("".join)
@@ -44,27 +44,34 @@ def test_no_cell_starts_a_formula(rows):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("out.csv", 'text,intent\n"vai chover?","out_of_scope"\n"renovar Duna!","renovação"\n'),
+        (
+            "out.csv",
+            'text,intent,entities\n"vai chover?","out_of_scope",""\n'
+            '"renovar Duna!","renovação","[{""start"": 8, ""end"": 12, ""entity"": ""title""}]"\n',
+        ),
         (
             "out.jsonl",
-            '{"text": "vai chover?", "intent": "out_of_scope"}\n'
-            '{"text": "renovar Duna!", "intent": "renovação"}\n',
+            '{"text": "vai chover?", "intent": "out_of_scope", "entities": []}\n'
+            '{"text": "renovar Duna!", "intent": "renovação", '
+            '"entities": [{"start": 8, "end": 12, "entity": "title"}]}\n',
         ),
         (
             "out.yml",
             'version: "3.1"\nnlu:\n- intent: out_of_scope\n  examples: |\n    - vai chover?\n'
-            "- intent: renovação\n  examples: |\n    - renovar Duna!\n",
+            "- intent: renovação\n  examples: |\n    - renovar [Duna](title)!\n"
+            "- lookup: title\n  examples: |\n    - Duna\n",
         ),
     ],
 )
 def test_the_command_keeps_a_fallback_out_of_scope(name, content):
-    with pytest.warns(match="Skipped the intent 'welcome'"), pytest.warns(match="leaves out 2 word lists"):
+    with pytest.warns(InscopeWarning) as warned:
         result = CliRunner().invoke(app, ["convert", "dialogflow_es", "--language", "pt", "-o", name])
     assert (
         result.stdout
         == f"Wrote {name}: 1 example of 1 intent, and 1 out of scope (labelled 'Não entendi').\n"
     )
     assert Path(name).read_text(encoding="utf-8") == content
+    assert any("leaves out 2 word lists" in str(each.message) for each in warned) == (name != "out.yml")
 
 
 @pytest.mark.parametrize(

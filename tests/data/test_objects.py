@@ -112,8 +112,6 @@ def test_tables_give_their_texts_with_blanks_in_place(save, name, content, colum
 
 
 def test_importing_loads_no_parser():
-    code = (
-        "import sys, inscope.data; print({'bs4', 'openpyxl', 'pandas', 'pyarrow', 'yaml'} & {*sys.modules})"
-    )
+    code = "import sys, inscope.data; print({'chardet', 'openpyxl', 'pandas', 'pyarrow', 'yaml'} & {*sys.modules})"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "set()\n"

@@ -22,7 +22,7 @@ EXPORTS = {
             ("متى تفتح المكتبة؟", "faq/hours"),
         ],
         ["out_of_scope/weather"],
-        [("assumed", 0), ("entities", 5), ("skipped", 9), ("empty", 23)],
+        [("assumed", 0), ("assumed", 8), ("skipped", 9), ("empty", 23)],
     ),
     "rasa.md": (
         "rasa",
@@ -33,13 +33,13 @@ EXPORTS = {
             ("open on Sunday?", "hours"),
         ],
         [],
-        [("entities", 6)],
+        [],
     ),
     "rasa.json": (
         "rasa",
         [("renew Dune", "renew"), ("open on Sunday?", "hours")],
         [],
-        [("entities", 3), ("blank", 4)],
+        [("blank", 4)],
     ),
     "dialogflow_es": (
         "dialogflow",

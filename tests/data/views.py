@@ -1,5 +1,7 @@
 """A Dataset as the plain values that tests compare."""
 
+from inscope.data.readers.markup import with_markup
+
 TABLE = [
     ("renew my library card", "renew"),
     ("a loan, extended", "renew"),
@@ -17,3 +19,7 @@ def pairs(dataset):
 
 def kinds(findings):
     return [(finding.kind, finding.line) for finding in findings]
+
+
+def marked(dataset):
+    return [with_markup(text, dataset.spans.get(text, ())) for text in dataset.texts]

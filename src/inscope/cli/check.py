@@ -1,5 +1,6 @@
 """`inscope check`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,20 @@ def counts(dataset: Dataset) -> dict[str, object]:
         "intents": dataset.intents,
         "out_of_scope": sum(example.out_of_scope for example in dataset),
         "out_of_scope_labels": dataset.out_of_scope_labels,
+        "entities": _entity_counts(dataset),
+        "contexts": {intent: sorted(names) for intent, names in dataset.contexts.items()},
+    }
+
+
+def _entity_counts(dataset: Dataset) -> dict[str, dict[str, int]]:
+    """For each entity type, the number of its spans, listed phrases and patterns."""
+    spans = Counter(span.entity for example in dataset for span in dataset.spans.get(example.text, ()))
+    listed = {(each.entity, phrase) for each in dataset.word_lists for phrase in each.phrases}
+    phrases = Counter(entity for entity, _ in listed)
+    patterns = Counter(pattern.entity for pattern in dataset.patterns)
+    return {
+        entity: {"spans": spans[entity], "phrases": phrases[entity], "patterns": patterns[entity]}
+        for entity in dataset.entity_types
     }
 
 
@@ -59,7 +74,12 @@ def summary(dataset: Dataset) -> str:
 def _print_report(dataset: Dataset, findings: list[Finding]) -> None:
     print(f"{summary(dataset)}.\n")
     for intent, count in dataset.intents.items():
-        print(f"{count:>9,}  {printable(intent)}")
+        needs = f" (needs {listing(sorted(dataset.contexts[intent]))})" if intent in dataset.contexts else ""
+        print(printable(f"{count:>9,}  {intent}{needs}"))
+    if dataset.entity_types:
+        print(f"\n{'spans':>9}{'phrases':>9}{'patterns':>10}  entity")
+    for entity, sizes in _entity_counts(dataset).items():
+        print("{spans:>9,}{phrases:>9,}{patterns:>10,}".format(**sizes) + f"  {printable(entity)}")
     print("" if findings else "\nNo findings.")
     for group in by_kind(findings):
         for finding in group[:MAX_SHOWN_PER_KIND]:

@@ -53,6 +53,14 @@ def _reader(
         list[str] | None,
         _option("A label that means out of scope, in place of the usual ones. Repeat for more.", "LABEL"),
     ] = None,
+    entity_markup: Annotated[
+        bool,
+        typer.Option(
+            "--entity-markup",
+            help="Read Rasa's inline entity markup in a table's texts.",
+            rich_help_panel=HELP_PANEL,
+        ),
+    ] = False,
 ) -> Reader:
     return functools.partial(
         data.read,
@@ -63,6 +71,7 @@ def _reader(
         encoding=encoding,
         language=language,
         out_of_scope=out_of_scope or None,
+        entity_markup=entity_markup,
     )
 
 

@@ -10,11 +10,14 @@ from inscope.errors import InscopeError, counted, listing, quoted
 MIN_EXAMPLES = 5
 IMBALANCE_RATIO = 20
 LABEL_SPACING = re.compile(r"[\s_-]+")
+# Only Latin letters count, since other scripts join words without a space.
+INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]")
 
 
 def check(dataset: Dataset, test: Dataset | None = None) -> list[Finding]:
     """Return the findings from reading the data and from checking it, most severe first."""
     findings = [*dataset.findings, *_sizes(dataset), *_similar_labels(dataset), *_duplicates(dataset)]
+    findings += _cut_words(dataset)
     if test is not None:
         findings += [*test.findings, *_test_overlap(dataset, test)]
     return sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.severity))
@@ -78,7 +81,8 @@ def _similar_labels(dataset: Dataset) -> Iterator[Finding]:
 
 
 def _duplicates(dataset: Dataset) -> Iterator[Finding]:
-    first_with_text: dict[str, Example] = {}
+    """Intents that need different contexts may share a text. An out-of-scope text holds in every context."""
+    first_with_text: dict[str, list[Example]] = {}
     first_with_label: dict[tuple[str, str | None], Example] = {}
     for example in dataset:
         key = text_key(example.text)
@@ -86,14 +90,33 @@ def _duplicates(dataset: Dataset) -> Iterator[Finding]:
         if other := first_with_label.get(labelled):
             message = f"{quoted(example.text)} is a duplicate of {_relative_place(example, other)}."
             yield _finding_at(example, "duplicate", message)
-        elif other := first_with_text.get(key):
+            continue
+        earlier = first_with_text.setdefault(key, [])
+        if other := next((each for each in earlier if _compete(each, example, dataset)), None):
             message = (
                 f"{quoted(example.text)} is under two labels, {example.intent!r} and {other.intent!r} "
                 f"({_relative_place(example, other)}). Keep one."
             )
             yield _finding_at(example, "conflict", message)
-        first_with_text.setdefault(key, example)
-        first_with_label.setdefault(labelled, example)
+        earlier.append(example)
+        first_with_label[labelled] = example
+
+
+def _compete(one: Example, other: Example, dataset: Dataset) -> bool:
+    same_contexts = dataset.contexts.get(one.intent) == dataset.contexts.get(other.intent)
+    return same_contexts or one.out_of_scope or other.out_of_scope
+
+
+def _cut_words(dataset: Dataset) -> Iterator[Finding]:
+    annotated = (example for example in dataset if example.text in dataset.spans)
+    for text, example in _first_by(lambda example: example.text, annotated).items():
+        for start, end, entity, *_ in dataset.spans[text]:
+            if INSIDE_A_WORD.match(text, start) or INSIDE_A_WORD.match(text, end):
+                message = (
+                    f"The entity {entity!r} on {quoted(text[start:end])} in {quoted(text)} starts or ends "
+                    "inside a word. Mark whole words."
+                )
+                yield _finding_at(example, "bad_span", message)
 
 
 def _test_overlap(dataset: Dataset, test: Dataset) -> Iterator[Finding]:

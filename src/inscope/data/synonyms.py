@@ -15,7 +15,8 @@ def stand_ins(dataset: Dataset) -> dict[str, str]:
 
     Phrases with the same `words_of` are one member. Of several lists that give a stand-in, the smallest wins.
     """
-    listed = {phrase for word_list in dataset.word_lists for phrase in word_list.phrases}
+    lists = _with_annotations(dataset)
+    listed = {phrase for phrases in lists for phrase in phrases}
     words = {phrase: key for phrase in sorted(listed) if (key := tuple(words_of(phrase)))}
     used, intents = _usage(dataset, set(words.values()))
 
@@ -24,9 +25,9 @@ def stand_ins(dataset: Dataset) -> dict[str, str]:
         return -len(counts), -counts.total(), words[phrase], phrase
 
     offers = []
-    for word_list in dataset.word_lists:
-        members = {words[phrase] for phrase in word_list.phrases if phrase in words}
-        candidates = [phrase for phrase in word_list.phrases if words.get(phrase) in intents]
+    for phrases in lists:
+        members = {words[phrase] for phrase in phrases if phrase in words}
+        candidates = [phrase for phrase in phrases if words.get(phrase) in intents]
         if candidates and not _tells_the_intent([intents[words[phrase]] for phrase in candidates]):
             offers.append((members, min(candidates, key=rank)))
 
@@ -35,6 +36,22 @@ def stand_ins(dataset: Dataset) -> dict[str, str]:
         for member in members - used:
             chosen.setdefault(member, stand_in)
     return {phrase: chosen[key] for phrase, key in words.items() if key in chosen}
+
+
+def _with_annotations(dataset: Dataset) -> list[set[str]]:
+    """Each list's phrases, with the texts that examples mark as its entity or give its value."""
+    by_entity: dict[str | None, set[str]] = defaultdict(set)
+    by_value: dict[str, set[str]] = defaultdict(set)
+    for text, spans in dataset.spans.items():
+        for span in spans:
+            by_entity[span.entity].add(text[span.start : span.end])
+            if span.value:
+                by_value[span.value].add(text[span.start : span.end])
+    undeclared = by_value.keys() - {word_list.value for word_list in dataset.word_lists}
+    return [{value, *by_value[value]} for value in undeclared] + [
+        {*phrases, *(by_value[value] if value else by_entity[entity])}
+        for _, phrases, entity, value in dataset.word_lists
+    ]
 
 
 def _tells_the_intent(intents_by_member: Collection[Collection[str]]) -> bool:

@@ -4,17 +4,19 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from inscope._utils import replacing
-from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example
+from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example, Span
 from inscope.data.formulas import escape_formula
-from inscope.data.readers.platforms.rasa import ENTITY
+from inscope.data.readers.markup import with_markup, without_markup
+from inscope.data.readers.platforms.rasa import CONTEXTS_KEY
+from inscope.data.readers.rows import Row
+from inscope.data.readers.spans import span_fields
 from inscope.errors import counted, listing, look_up, warn
-
-Pairs = Sequence[tuple[str, str]]
 
 
 def write(dataset: Dataset, path: Path) -> None:
@@ -22,14 +24,19 @@ def write(dataset: Dataset, path: Path) -> None:
     writer = look_up(WRITERS, path.suffix.lower(), "output extension")
     if ambiguous := [intent for intent in dataset.intents if OUT_OF_SCOPE_LABEL.fullmatch(intent)]:
         warn(f"{listing(ambiguous)} will read back as out of scope, unless you pass --out-of-scope again.")
-    if dataset.word_lists:
-        lists = counted(len(dataset.word_lists), "word list")
-        warn(
-            f"{path} leaves out {lists} (synonyms, lookups and entity values). To use them, train on the "
-            "original data."
-        )
+    _warn_of_losses(dataset, path, keeps_lists=writer is _write_rasa)
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer([(example.text, _label(example)) for example in dataset], file)
+        writer(dataset, file)
+
+
+def _warn_of_losses(dataset: Dataset, path: Path, keeps_lists: bool) -> None:
+    sizes = {"word list": len(dataset.word_lists), "pattern": len(dataset.patterns)}
+    if not keeps_lists and any(sizes.values()):
+        lost = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
+        warn(f"{path} leaves out {lost}. To keep them, convert to .yml.")
+    implied = Dataset(dataset.examples, (), dataset.word_lists, dataset.spans, dataset.patterns).entity_types
+    if bare := sorted(set(dataset.entity_types) - set(implied)):
+        warn(f"{path} leaves out the entity types that have no span, phrase or pattern: {listing(bare)}.")
 
 
 def _label(example: Example) -> str:
@@ -38,24 +45,41 @@ def _label(example: Example) -> str:
     return "out_of_scope" if renamed else example.intent
 
 
-def _write_csv(pairs: Pairs, file: TextIO) -> None:
-    file.write("text,intent\n" + csv_rows(pairs))
+def _record(example: Example, dataset: Dataset) -> dict[str, Any]:
+    record: dict[str, Any] = {"text": example.text, "intent": _label(example)}
+    if dataset.spans:
+        record["entities"] = list(map(span_fields, dataset.spans.get(example.text, ())))
+    if dataset.contexts:
+        record["contexts"] = sorted(dataset.contexts.get(example.intent, ()))
+    return record
 
 
-def csv_rows(pairs: Iterable[tuple[str, str]]) -> str:
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _write_csv(dataset: Dataset, file: TextIO) -> None:
+    header = _record(Example("", ""), dataset)
+    records = (_record(example, dataset).values() for example in dataset)
+    rows = (
+        [_json(cell) if cell and isinstance(cell, list) else cell or "" for cell in each] for each in records
+    )
+    file.write(",".join(header) + "\n" + csv_rows(rows))
+
+
+def csv_rows(table: Iterable[Iterable[str]]) -> str:
     rows = io.StringIO()
     # Quote every cell, or a spreadsheet that splits on semicolons could find a formula inside a text.
     writer = csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerows(map(escape_formula, pair) for pair in pairs)
+    writer.writerows(map(escape_formula, cells) for cells in table)
     return rows.getvalue()
 
 
-def _write_json_lines(pairs: Pairs, file: TextIO) -> None:
-    for text, intent in pairs:
-        file.write(json.dumps({"text": text, "intent": intent}, ensure_ascii=False) + "\n")
+def _write_json_lines(dataset: Dataset, file: TextIO) -> None:
+    file.writelines(_json(_record(example, dataset)) + "\n" for example in dataset)
 
 
-def _write_rasa(pairs: Pairs, file: TextIO) -> None:
+def _write_rasa(dataset: Dataset, file: TextIO) -> None:
     import yaml
 
     class Dumper(yaml.SafeDumper):
@@ -64,28 +88,48 @@ def _write_rasa(pairs: Pairs, file: TextIO) -> None:
             style = "|" if is_block else None if value.isprintable() and value[0].isalpha() else '"'
             return super().represent_scalar(tag, value, style)
 
-    by_intent: dict[str, list[str]] = {}
-    for text, intent in pairs:
-        by_intent.setdefault(intent, []).append(text)
-    blocks = [{"intent": intent, "examples": _rasa_examples(texts)} for intent, texts in by_intent.items()]
-    yaml.dump(
-        {"version": "3.1", "nlu": blocks},
-        file,
-        Dumper,
-        allow_unicode=True,
-        sort_keys=False,
-        width=sys.maxsize,
-    )
+    document = {"version": "3.1", "nlu": [*_rasa_intents(dataset), *_rasa_lists(dataset)]}
+    yaml.dump(document, file, Dumper, allow_unicode=True, sort_keys=False, width=sys.maxsize)
 
 
-def _rasa_examples(texts: list[str]) -> Any:
-    """Return Rasa's usual block of lines, or a list if a text has a line break or looks like entity markup."""
-    if all(text.splitlines() == [text] and not ENTITY.search(text) for text in texts):
-        return "".join(f"- {text}\n" for text in texts)
-    return [
-        {"text": text} | ({"metadata": {"inscope": "literal"}} if ENTITY.search(text) else {})
-        for text in texts
-    ]
+def _rasa_intents(dataset: Dataset) -> Iterator[dict[str, Any]]:
+    by_intent = defaultdict(list)
+    for example in dataset:
+        by_intent[_label(example)].append(_rasa_example(example.text, dataset.spans.get(example.text, ())))
+    for intent, examples in by_intent.items():
+        contexts = sorted(dataset.contexts.get(intent, ()))
+        metadata = {"metadata": {CONTEXTS_KEY: contexts}} if contexts else {}
+        yield {"intent": intent, **metadata, "examples": _rasa_block(examples)}
+
+
+def _rasa_example(text: str, spans: tuple[Span, ...]) -> dict[str, Any]:
+    """Write spans as markup if that reads back the same, and otherwise as metadata."""
+    marked = with_markup(text, spans)
+    first, *others = without_markup(Row(marked, "", "", 0))
+    if isinstance(first, Row) and not others and (first.text, first.spans) == (text, spans):
+        return {"text": marked}
+    entities = {"entities": _json(list(map(span_fields, spans)))} if spans else {}
+    return {"text": text, "metadata": {"inscope": "literal", **entities}}
+
+
+def _rasa_lists(dataset: Dataset) -> Iterator[dict[str, Any]]:
+    blocks: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, phrases, entity, value in dataset.word_lists:
+        if value and (synonyms := [phrase for phrase in phrases if phrase != value]):
+            blocks["synonym", value] += synonyms
+        if entity or not value:
+            blocks["lookup", entity or name] += phrases
+    for entity, regex in dataset.patterns:
+        blocks["regex", entity].append(regex)
+    for (kind, name), texts in blocks.items():
+        yield {kind: name, "examples": _rasa_block([{"text": text} for text in dict.fromkeys(texts)])}
+
+
+def _rasa_block(examples: Sequence[dict[str, Any]]) -> Any:
+    """Return Rasa's usual block of lines, or the list itself if it holds what a line cannot."""
+    if all(len(each) == 1 and each["text"].strip().splitlines() == [each["text"]] for each in examples):
+        return "".join(f"- {each['text']}\n" for each in examples)
+    return examples
 
 
 WRITERS = {".csv": _write_csv, ".jsonl": _write_json_lines, ".yml": _write_rasa, ".yaml": _write_rasa}

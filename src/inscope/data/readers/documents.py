@@ -56,7 +56,8 @@ def invalid_json(error: json.JSONDecodeError, file: str, line: int) -> InscopeEr
     return InscopeError(f"{place(file, line)}: invalid JSON near {seen!r} ({error.msg}). Fix it there.")
 
 
-def parse_yaml(text: str, file: str) -> Any:
+def parse_yaml(text: str, file: str) -> list[Any]:
+    """Return each document that is not empty."""
     import yaml
 
     def to_python(node: yaml.Node) -> Any:
@@ -69,8 +70,7 @@ def parse_yaml(text: str, file: str) -> Any:
     loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     try:
         _enforce_yaml_limits(yaml.parse(text, loader), file)
-        root = yaml.compose(text, loader)
-        return to_python(root) if root else None
+        return [to_python(root) for root in yaml.compose_all(text, loader) if root.value != ""]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]

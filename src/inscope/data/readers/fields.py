@@ -33,7 +33,7 @@ def annotated(row: Row, entities: object = None, contexts: object = None) -> Row
 
 def with_spans(row: Row, annotations: Iterable[Any], parse: Callable[[Any, str], Span] = parse_span) -> Rows:
     """Yield the row with a span for each annotation, and a finding for each that `parse` cannot read."""
-    spans = []
+    spans = list(row.spans)
     for annotation in annotations:
         try:
             spans.append(parse(annotation, str(row.text)))

@@ -8,9 +8,11 @@ from pathlib import Path
 from inscope.data.dataset import Dataset
 from inscope.data.findings import Finding
 from inscope.data.readers import limits
+from inscope.data.readers.encodings import guess_message
 from inscope.data.readers.formats import FORMAT_NAMES, read_export, read_file
 from inscope.data.readers.rows import Definition, Item, NotData, Options, Row, Rows, collect
-from inscope.data.readers.sources import GUESSED_ENCODING, Source, open_path
+from inscope.data.readers.sources import Source, open_path
+from inscope.data.readers.templates import fill_templates
 from inscope.errors import InscopeError, look_up
 
 DATA_SUFFIX = re.compile(r"\.(csv|tsv|xlsx|parquet|jsonl?|ndjson|ya?ml|md|txt)")
@@ -25,6 +27,7 @@ def read(
     encoding: str | None = None,
     language: str | None = None,
     out_of_scope: Collection[str] | None = None,
+    entity_markup: bool = False,
 ) -> Dataset:
     """Read labelled messages from files, folders and zips, each recognised by its content.
 
@@ -32,15 +35,16 @@ def read(
         format: The format, where the content leaves doubt.
         text_column, intent_column: A column's name, or its number from 1.
         sheet: The sheet of a workbook.
-        encoding: The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The encoding of text files. By default it is guessed for those that are not UTF-8.
         language: The language to take from an export that has several.
         out_of_scope: The labels that mean out of scope, in place of the usual ones.
+        entity_markup: Whether the texts of tables and records hold Rasa's markup, as in `[Paris](city)`.
     """
     if format:
         format = look_up({name: name for name in FORMAT_NAMES}, format.lower(), "format")
-    options = Options(format, text_column, intent_column, sheet, language)
+    options = Options(format, text_column, intent_column, sheet, language, entity_markup=entity_markup)
     rows = (row for path in paths for row in read_rows(Path(path), options, encoding))
-    return collect(rows, [out_of_scope] if isinstance(out_of_scope, str) else out_of_scope)
+    return collect(fill_templates(rows), [out_of_scope] if isinstance(out_of_scope, str) else out_of_scope)
 
 
 def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows:
@@ -61,8 +65,8 @@ def read_rows(path: Path, options: Options, encoding: str | None = None) -> Rows
             "empty", "No examples were found in it.", str(path), 0, "note" if has_lists else "warning"
         )
     for source in [opened] if isinstance(opened, Source) else opened:
-        if source.encoding_is_a_guess:
-            yield Finding("encoding", GUESSED_ENCODING, source.name)
+        if source.guessed_encoding:
+            yield Finding("encoding", guess_message(source.guessed_encoding), source.name)
 
 
 def _read_each(sources: list[Source], folder: str, options: Options) -> Rows:

@@ -6,7 +6,20 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from inscope.data.readers import delimited, limits, parquet, records, workbook
-from inscope.data.readers.platforms import alexa, dialogflow, fasttext, lex, luis, rasa, rasa_project, watson
+from inscope.data.readers.markup import read_markup
+from inscope.data.readers.platforms import (
+    alexa,
+    dialogflow,
+    fasttext,
+    lex,
+    lex_v1,
+    luis,
+    nlpjs,
+    rasa,
+    rasa_project,
+    snips,
+    watson,
+)
 from inscope.data.readers.rows import NotData, Options, Rows
 from inscope.data.readers.sources import STARTS_AS_JSON, YAML_SUFFIXES, Source, is_workbook
 from inscope.errors import InscopeError
@@ -17,7 +30,6 @@ Input = TypeVar("Input")
 STARTS_AS_YAML = re.compile(
     r"(?:[ \t]*(?:#.*)?\r?\n)*+(?:---\s|%YAML|version: |- \w+: |[^\n,;\t]+:(?: +\[|\s*\n(?:- | +\S)))"
 )
-ONE_OBJECT = re.compile(r"\s*\{.*\s*")
 STARTS_AS_TABLE = re.compile(r"[^\n#:{\[]*[,;\t]")
 
 
@@ -25,6 +37,7 @@ class Format(NamedTuple, Generic[Input]):
     names: tuple[str, ...]  # the values of --format that allow it
     recognises: Callable[[Input], object]
     read: Callable[[Input, Options], Rows]
+    generic: bool = False  # whether it is no platform's own, so that its texts may hold Rasa's markup
 
 
 def _is_document(source: Source) -> bool:
@@ -44,19 +57,23 @@ def _has_root_key(*keys: str) -> Callable[[Source], bool]:
 
 # The first format that recognises a file reads it.
 FILE_FORMATS: list[Format[Source]] = [
-    Format(("xlsx",), is_workbook, workbook.read_workbook),
-    Format(("parquet",), parquet.is_parquet, parquet.read_parquet),
-    Format(("jsonl",), records.is_json_lines, records.read_json_lines),
+    Format(("xlsx",), is_workbook, workbook.read_workbook, generic=True),
+    Format(("parquet",), parquet.is_parquet, parquet.read_parquet, generic=True),
+    Format(("jsonl",), records.is_json_lines, records.read_json_lines, generic=True),
+    Format(("snips", "yaml"), snips.is_yaml, snips.read_yaml),
     Format(("rasa", "json"), _has_root_key("rasa_nlu_data"), rasa.read_json),
     Format(("rasa",), rasa.is_markdown, rasa.read_markdown),
     Format(("alexa", "json"), _has_root_key("interactionModel", "languageModel"), alexa.read_alexa),
     Format(("luis", "json"), _has_root_key("luis_schema_version"), luis.read_luis),
     Format(("clu", "json"), _has_root_key("projectFileVersion", "assets"), luis.read_clu),
     Format(("watson", "json"), lambda source: watson.is_skill(_root(source)), watson.read_watson),
+    Format(("lex", "json"), lambda source: lex_v1.is_resource(_root(source)), lex_v1.read_resource),
+    Format(("nlpjs", "json"), lambda source: nlpjs.is_corpus(_root(source)), nlpjs.read_corpus),
+    Format(("snips", "json"), lambda source: snips.is_json(_root(source)), snips.read_json),
     Format(("rasa", "yaml"), lambda source: rasa.is_yaml(_root(source)), rasa.read_yaml),
-    Format(("json", "yaml"), _is_document, records.read_document),
-    Format(("fasttext",), fasttext.is_fasttext, fasttext.read_fasttext),
-    Format(("csv", "tsv", "watson"), lambda source: True, delimited.read_delimited),
+    Format(("json", "yaml"), _is_document, records.read_document, generic=True),
+    Format(("fasttext",), fasttext.is_fasttext, fasttext.read_fasttext, generic=True),
+    Format(("csv", "tsv", "watson"), lambda source: True, delimited.read_delimited, generic=True),
 ]
 # These exports consist of several files, which are read together.
 FOLDER_FORMATS: list[Format[list[Source]]] = [
@@ -77,7 +94,8 @@ def read_file(source: Source, options: Options) -> Rows:
         raise NotData(f"{source.name}: not a {options.format} export. Pass its whole zip or folder.")
     # The last allowed format is the fallback, and need not recognise the file.
     chosen = next((known for known in allowed[:-1] if known.recognises(source)), allowed[-1])
-    return _read_checked(chosen, source, source.name, options)
+    rows = _read_checked(chosen, source, source.name, options)
+    return read_markup(rows) if options.entity_markup and chosen.generic else rows
 
 
 def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | None:
@@ -91,10 +109,11 @@ def stream_file(head: Source, lines: Iterable[str], options: Options) -> Rows | 
 
 def _has_an_object_per_line(head: Source) -> bool:
     """Recognise JSON Lines that has only one record, or a bad row among its first two."""
-    is_object = [bool(ONE_OBJECT.fullmatch(line)) for line in head.text.split("\n") if line.strip()]
-    if head.suffix in records.SUFFIXES and any(is_object[:1]):
+    lines = list(filter(None, map(str.strip, head.text.split("\n"))))
+    if head.suffix in records.SUFFIXES and lines and lines[0].startswith("{"):
         return True
-    return sum(is_object) > max(1, len(is_object) / 2)
+    objects = sum(line.startswith("{") and not line.endswith((",", "{", "[")) for line in lines)
+    return objects > max(1, len(lines) / 2)
 
 
 def read_export(sources: list[Source], name: str, options: Options) -> Rows | None:

@@ -1,16 +1,16 @@
 """Decoding a byte stream line by line."""
 
 import io
-import json
 import re
 from collections.abc import Generator
 from typing import BinaryIO
 
 from inscope.data.findings import place
-from inscope.data.readers.sources import GUESSED_ENCODING, not_text, undecodable
+from inscope.data.readers.encodings import NOT_UTF8, guess_encoding, guess_message, unicode_encoding
+from inscope.data.readers.sources import not_text, undecodable
 from inscope.errors import warn
 
-NOT_UTF8 = re.compile(r"[\udc80-\udcff]")
+PIPE_ENCODING = "Windows-1252"  # one line is too little to guess from, and a pipe cannot wait for more
 UTF16_WITHOUT_BOM = re.compile(r"\x00?([^\x00]\x00){3}")
 
 
@@ -22,10 +22,9 @@ def first_bytes(stream: BinaryIO) -> bytes:
 def decoded_lines(
     stream: BinaryIO, name: str, encoding: str | None, newline: str | None
 ) -> Generator[str, None, None]:
-    """Yield decoded lines. Without an encoding, a line that is not UTF-8 is read as Windows-1252."""
-    start = first_bytes(stream)
-    detected = "utf-8" if start[:4].isascii() else json.detect_encoding(start)  # reads the byte-order mark
-    warned = False
+    """Yield decoded lines. Without an encoding, one is guessed for the lines that are not UTF-8."""
+    detected = unicode_encoding(first_bytes(stream))
+    guessed = None
     try:
         lines = io.TextIOWrapper(
             stream, encoding or detected, None if encoding else "surrogateescape", newline
@@ -37,13 +36,25 @@ def decoded_lines(
             if number == 1 and "\0" in line and (NOT_UTF8.search(line) or UTF16_WITHOUT_BOM.match(line)):
                 raise not_text(name)
             if NOT_UTF8.search(line):
-                line = line.encode(errors="surrogateescape").decode("cp1252", "backslashreplace")
-                if not warned:
-                    warned = True
-                    warn(f"{place(name, number)}: {GUESSED_ENCODING}")
+                raw = line.encode(errors="surrogateescape")
+                if not guessed:
+                    guessed = _guess(stream)
+                    warn(f"{place(name, number)}: {guess_message(guessed)}")
+                line = raw.decode(guessed, "backslashreplace")
             yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError as error:
         raise undecodable(name, error) from None
     finally:
         if not stream.closed:
             lines.detach()  # otherwise the wrapper closes the stream, which may be standard input
+
+
+def _guess(stream: BinaryIO) -> str:
+    """Guess from a file's lines, and leave its position as it was."""
+    if not stream.seekable():
+        return PIPE_ENCODING
+    position = stream.tell()
+    stream.seek(0)
+    guessed = guess_encoding(stream)
+    stream.seek(position)
+    return guessed if guessed and not guessed.lower().startswith("utf") else PIPE_ENCODING

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -26,6 +26,15 @@ class Options:
     sheet: str | None = None
     language: str | None = None
     labelled: bool = True  # false when only the texts are wanted
+    entity_markup: bool = False
+
+
+class Slot(NamedTuple):
+    """A placeholder in a template. `text` is what fills it, where the template says."""
+
+    name: str
+    entity: str | None
+    text: str | None = None
 
 
 class Row(NamedTuple):
@@ -38,6 +47,8 @@ class Row(NamedTuple):
     fallback: bool = False
     others: dict[str, object] | None = None  # the columns beside the text, where only texts are wanted
     spans: tuple[Span, ...] = ()  # in the text as the file has it, and not yet checked
+    may_nest: bool = False  # whether the platform allows spans to overlap
+    slots: Mapping[tuple[int, int], Slot] | None = None  # by their start and end, until they are filled
     contexts: frozenset[str] = frozenset()
 
 
@@ -114,16 +125,35 @@ def collect(rows: Iterable[Item], out_of_scope: Collection[str] | None = None) -
     for label in sorted(chosen - taken - {""}):
         findings.append(Finding("unused_option", f"No example has the out-of-scope label {label!r}."))
     word_lists = tuple(_merged((each for each in definitions if isinstance(each, WordList)), report))
-    patterns = tuple(dict.fromkeys(each for each in definitions if isinstance(each, Pattern)))
-    types = tuple(str(each.name) for each in definitions if isinstance(each, EntityType))
-    return Dataset(tuple(examples), tuple(findings), word_lists, spans, patterns, types, contexts)
+    types = tuple(filter(None, (each.name.strip() for each in definitions if isinstance(each, EntityType))))
+    dataset = Dataset(tuple(examples), (), word_lists, spans, (), types, contexts)
+    patterns = tuple(_entity_patterns(definitions, dataset, report))
+    return replace(dataset, patterns=patterns, findings=tuple(findings))
+
+
+def _entity_patterns(
+    definitions: Iterable[Definition], dataset: Dataset, report: Report
+) -> Iterator[Pattern]:
+    """Each pattern once. One that is named after an intent, and not after an entity, is Rasa's hint for it."""
+    patterns = dict.fromkeys(each for each in definitions if isinstance(each, Pattern))
+    intents = dataset.intents.keys() - set(dataset.entity_types) if patterns else ()
+    for pattern in patterns:
+        if pattern.entity in intents:
+            message = f"Skipped the regex {pattern.entity!r}: it is named after an intent, not an entity."
+            report(Finding("skipped", message, severity="note"))
+        else:
+            yield pattern
 
 
 def _add_spans(spans: dict[str, tuple[Span, ...]], text: str, row: Row, report: Report) -> None:
     """A text that repeats keeps the first spans given to it."""
 
-    def skip(span: str, reason: str) -> None:
-        report(bad_span(row, span, reason))
+    def skip(span: str, reason: str, overlaps: bool) -> None:
+        if overlaps and row.may_nest:
+            message = "Where entities overlap, only the shortest was kept, or the first of equal ones."
+            report(Finding("assumed", message, row.file, row.line, "note"))
+        else:
+            report(bad_span(row, span, reason))
 
     fitted = fit_spans(row.spans, str(row.text), lambda part: as_text(part, row), skip)
     if fitted and spans.setdefault(text, fitted) != fitted:

@@ -1,6 +1,6 @@
 """A file, a folder or a zip → its files, each loaded lazily."""
 
-import codecs
+import io
 import itertools
 import re
 from collections.abc import Callable
@@ -9,14 +9,15 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from inscope.data.findings import place
 from inscope.data.readers import documents, limits
 from inscope.data.readers.archives import is_zip, open_zip, unpack
+from inscope.data.readers.encodings import guess_encoding, unicode_encoding
 from inscope.data.readers.rows import NotData
 from inscope.errors import InscopeError
 
 # Matches dotfiles, Office's lock files and the metadata that macOS adds to a zip.
 HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/)")
-GUESSED_ENCODING = "Not UTF-8, so it was read as Windows-1252. If that is wrong, pass --encoding."
 YAML_SUFFIXES = (".yml", ".yaml")
 STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 
@@ -27,7 +28,7 @@ class Source:
     path: PurePosixPath  # relative to its folder or archive
     load: Callable[[], bytes]
     encoding: str | None = None
-    encoding_is_a_guess: bool = False
+    guessed_encoding: str | None = None
 
     @property
     def suffix(self) -> str:
@@ -49,21 +50,23 @@ class Source:
 
     def _decode(self) -> str:
         if self.encoding:
-            try:
-                return self.content.decode(self.encoding).removeprefix("\ufeff")
-            except (LookupError, UnicodeError) as error:
-                raise undecodable(self.name, error) from None
-        # Statistical detectors misread short files, even valid UTF-8. This tries encodings in order.
-        from bs4.dammit import UnicodeDammit
-
-        if self.content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
-            return ""
-        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", "cp1252", "latin-1"])
-        self.encoding_is_a_guess = not str(decoded.original_encoding).startswith("utf")
-        text = decoded.unicode_markup or ""
-        if "\0" in text[:2] or (self.encoding_is_a_guess and "\0" in text):
+            return self._decode_as(self.encoding)
+        try:
+            text = self.content.decode(unicode_encoding(self.content))
+        except UnicodeDecodeError:
+            self.guessed_encoding = guess_encoding(io.BytesIO(self.content))
+            if not self.guessed_encoding:
+                raise not_text(self.name) from None
+            text = self._decode_as(self.guessed_encoding)
+        if "\0" in text[:2] or (self.guessed_encoding and "\0" in text):
             raise not_text(self.name)
         return text
+
+    def _decode_as(self, encoding: str) -> str:
+        try:
+            return self.content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise undecodable(self.name, error) from None
 
     @cached_property
     def document(self) -> Any:
@@ -73,7 +76,17 @@ class Source:
         is_json = self.suffix == ".json" or (
             self.suffix not in YAML_SUFFIXES and STARTS_AS_JSON.match(self.text)
         )
-        return (documents.parse_json if is_json else documents.parse_yaml)(self.text, self.name)
+        if is_json:
+            return documents.parse_json(self.text, self.name)
+        first, *others = self.yaml_documents or [None]
+        if others:
+            where = place(self.name, documents.line_of(others))
+            raise InscopeError(f"{where}: a second YAML document starts here. Merge it with the first.")
+        return first
+
+    @cached_property
+    def yaml_documents(self) -> list[Any]:
+        return documents.parse_yaml(self.text, self.name)
 
 
 def open_path(path: Path, encoding: str | None) -> Source | list[Source]:

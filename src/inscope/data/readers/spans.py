@@ -1,5 +1,6 @@
 """Spans as a file gives them → spans that fit their example's text."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from inscope.data.dataset import Span
 from inscope.errors import quoted
 
 TYPE_KEYS = ("entity", "label", "type")
+INSIDE_A_WORD = re.compile(r"(?<=\w)\w")
 
 
 class BadSpan(ValueError):
@@ -38,6 +40,32 @@ def parse_span(fields: Any, text: str) -> Span:
     return Span(start, end, entity, value, role, group)
 
 
+def span_fields(span: Span) -> dict[str, Any]:
+    """The form that `parse_span` reads."""
+    return {key: value for key, value in span._asdict().items() if value is not None}
+
+
+def from_utf16(text: str, start: int, end: int) -> tuple[int, int]:
+    """Turn offsets in UTF-16 units, of which an emoji takes two, into code points."""
+    units = text.encode("utf-16-le", "surrogatepass")
+    if not 0 <= start <= end <= len(units) // 2:
+        return start, end
+    before, through = (units[: 2 * index].decode("utf-16-le", "surrogatepass") for index in (start, end))
+    return len(before), len(through)
+
+
+def in_either_unit(text: str, start: int, end: int) -> tuple[int, int]:
+    """Read offsets whose unit is not documented as UTF-16, unless only code points give whole words."""
+
+    def is_whole(offsets: tuple[int, int]) -> bool:
+        piece = text[slice(*offsets)]
+        fits = offsets[1] <= len(text) and piece == piece.strip()
+        return fits and not any(INSIDE_A_WORD.match(text, index) for index in offsets)
+
+    converted = from_utf16(text, start, end)
+    return (start, end) if is_whole((start, end)) and not is_whole(converted) else converted
+
+
 def offset(number: Any) -> int:
     """Documents keep numbers as text, and some tools write 7 as 7.0."""
     try:
@@ -49,28 +77,28 @@ def offset(number: Any) -> int:
 
 
 def fit_spans(
-    spans: Iterable[Span], text: str, clean: Callable[[str], str], skip: Callable[[str, str], None]
+    spans: Iterable[Span], text: str, clean: Callable[[str], str], skip: Callable[[str, str, bool], None]
 ) -> tuple[Span, ...]:
     """Trim and sort spans of `text`, and move them to `clean(text).strip()`. Of two that overlap, the shorter stays.
 
     Args:
-        skip: gets a description of each span that is left out, and the reason.
+        skip: gets a description of each span that is left out, the reason, and whether that is an overlap.
     """
     kept: list[Span] = []
     for span in sorted(dict.fromkeys(spans), key=lambda span: span.end - span.start):
         piece = text[span.start : span.end]
         if not 0 <= span.start < span.end <= len(text):
             reason = f"that is not a range within the text's {len(text)} characters"
-            skip(f"{span.entity!r} from {span.start} to {span.end}", reason)
+            skip(f"{span.entity!r} from {span.start} to {span.end}", reason, False)
             continue
         if not piece.strip():
-            skip(f"{span.entity!r} from {span.start} to {span.end}", "it covers only spacing")
+            skip(f"{span.entity!r} from {span.start} to {span.end}", "it covers only spacing", False)
             continue
         end = len(clean(text[: span.start] + piece.rstrip()).lstrip())
         piece = clean(piece.strip())
         start = end - len(piece)
         if other := next((other for other in kept if other.start < end and start < other.end), None):
-            skip(f"{span.entity!r} on {quoted(piece)}", f"it overlaps a span of {other.entity!r}")
+            skip(f"{span.entity!r} on {quoted(piece)}", f"it overlaps a span of {other.entity!r}", True)
         else:
             kept.append(
                 span._replace(start=start, end=end, value=None if span.value == piece else span.value)

@@ -25,6 +25,7 @@ from inscope.data.readers.records import stream_json_lines
 from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
 from inscope.data.readers.sources import Source, unreadable
 from inscope.data.readers.tables import HEAD_ROWS
+from inscope.data.readers.templates import fill_templates
 from inscope.errors import InscopeError, warn
 
 Message = tuple[str, dict[str, object]]  # a text, and its row's other columns
@@ -63,7 +64,7 @@ def read_blocks(
         options = SkippingOptions(**vars(options), on_bad_row=on_bad_row)
     name = "standard input" if path == STDIN else str(path)
     if path.is_dir():
-        yield from _blocks(read_rows(path, options, encoding), options, size)
+        yield from _blocks(fill_templates(read_rows(path, options, encoding)), options, size)
         return
     done = 0
     if eager and is_pipe(path):
@@ -122,7 +123,7 @@ def _rows(stream: BinaryIO, path: Path, name: str, options: Options, encoding: s
     if path == STDIN or not path.is_file():
         raise _needs_a_file(name)
     stream.seek(0)  # the file is read whole below, so this position must not count as progress
-    return read_rows(path, options, encoding)
+    return fill_templates(read_rows(path, options, encoding))
 
 
 def _needs_a_file(name: str) -> InscopeError:
@@ -139,7 +140,7 @@ def _blocks(rows: Rows, options: Options, size: int, batcher: Batcher = blocks) 
                     yield as_text(row.text, row), row.others or {}
                 except InscopeError as error:
                     bad_row(error, options)
-            elif isinstance(row, Finding) and row.kind != "empty":
+            elif isinstance(row, Finding) and row.kind not in ("empty", "bad_span", "contexts"):
                 findings.append(row)
 
     for block in batcher(messages(), size):

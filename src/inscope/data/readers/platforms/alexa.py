@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from inscope.data.readers.platforms.amazon import read_samples, slot_types
 from inscope.data.readers.platforms.languages import choose_language
-from inscope.data.readers.platforms.slots import FALLBACK, read_samples
 from inscope.data.readers.platforms.word_lists import entity_lists, read_each
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
@@ -14,14 +14,9 @@ MODEL_PATH = re.compile(r"(?:.*/)?(?:custom|models)/([a-z]{2}-[A-Z]{2})\.json")
 
 def read_alexa(source: Source, options: Options) -> Rows:
     model = source.document.get("interactionModel", source.document)["languageModel"]
-    types = {
-        kind["name"]: [value["name"]["value"] for value in kind.get("values") or ()]
-        for kind in model.get("types") or ()
-    }
     for intent in model["intents"]:
-        values = {slot["name"]: types.get(slot.get("type"), []) for slot in intent.get("slots") or ()}
-        name = intent["name"]
-        yield from read_samples(name, intent.get("samples") or (), values, source.name, name == FALLBACK)
+        types = slot_types(intent.get("slots"), "type")
+        yield from read_samples(intent, intent.get("samples") or (), types, source.name)
     yield from read_each(model.get("types"), _slot_type, source.name)
 
 
@@ -37,5 +32,6 @@ def read_skill(sources: list[Source], options: Options) -> Rows:
 
 
 def _slot_type(kind: Any) -> Rows:
-    names = (value["name"] for value in kind.get("values") or ())
+    values = kind.get("values") or (kind.get("valueSupplier") or {}).get("values") or ()
+    names = (value["name"] for value in values)
     yield from entity_lists(kind["name"], ((name["value"], name.get("synonyms")) for name in names))

@@ -9,11 +9,13 @@ from inscope.data.findings import Finding
 from inscope.data.readers.documents import line_of
 from inscope.data.readers.platforms.dialogflow_lists import read_entities
 from inscope.data.readers.platforms.languages import choose_language
-from inscope.data.readers.rows import Options, Row, Rows, no_examples
+from inscope.data.readers.rows import EntityType, Options, Row, Rows, Slot, no_examples
 from inscope.data.readers.sources import Source, matching
+from inscope.data.readers.templates import bare_name, joined, slots_in
 
 ES_PHRASES = re.compile(r"(.*)_usersays_([\w-]+)")
 CX_PHRASES = "intents/*/trainingPhrases/*.json"
+REFERENCE = re.compile(r"(?<![\w.])@([\w.-]*\w)(?::([\w-]*\w))?", re.ASCII)  # @entity, or @entity:parameter
 
 Phrases = dict[str, dict[PurePosixPath, Source]]  # keyed by language, then by the intent file's path
 
@@ -58,8 +60,18 @@ def _read_agent(
     for intent in intents:
         label, fallback = intent.document[name], bool(intent.document.get(flag))
         source = phrases[language].pop(intent.path, None)
-        rows = [_row(phrase, label, source.name, fallback) for phrase in _phrases(source)] if source else []
-        yield from rows if rows or fallback else [no_examples(label, intent.name, line_of(label))]
+        if str(intent.document.get("priority")).startswith("-"):
+            message = f"Skipped the intent {label!r}: its priority is negative, so Dialogflow ignores it."
+            yield Finding("skipped", message, intent.name, line_of(label))
+            continue
+        types = _parameter_types(intent.document)
+        if source and _phrases(source):
+            contexts = frozenset(map(str.strip, intent.document.get("contexts") or ()))
+            blank = Row("", label, source.name, 0, fallback, contexts=contexts)
+            yield from (_row(phrase, types, blank) for phrase in _phrases(source))
+        elif not fallback:
+            yield no_examples(label, intent.name, line_of(label))
+        yield from map(EntityType, filter(None, types.values()))
     for orphan in phrases[language].values():
         yield Finding("skipped", "Skipped: the file that names its intent is missing.", orphan.name)
     yield from read_entities(sources, language)
@@ -71,6 +83,32 @@ def _phrases(source: Source) -> list[Any]:
     )
 
 
-def _row(phrase: dict[str, Any], label: str, file: str, fallback: bool) -> Row:
-    pieces = [part.get("text", "") for part in phrase["data" if "data" in phrase else "parts"]]
-    return Row("".join(pieces), label, file, line_of(pieces), fallback)
+def _parameter_types(intent: Any) -> dict[str, str | None]:
+    """Each parameter's entity type. ES lists parameters in its responses, and CX in the intent."""
+    es = (each for response in intent.get("responses") or () for each in response.get("parameters") or ())
+    types = {each.get("name"): each.get("dataType") for each in es}
+    types |= {each.get("id"): each.get("entityType") for each in intent.get("parameters") or ()}
+    return {name: _entity(reference) for name, reference in types.items()}
+
+
+def _entity(reference: str | None) -> str | None:
+    """The name in "@sys.date", or at the end of a resource's path."""
+    name = (reference or "").rpartition("/")[2].removeprefix("@")
+    return None if name in ("", "sys.ignore") else name
+
+
+def _row(phrase: dict[str, Any], types: dict[str, str | None], blank: Row) -> Row:
+    parts = phrase["data" if "data" in phrase else "parts"]
+    pieces = []
+    for part in parts:
+        parameter = part.get("alias") or part.get("parameterId")
+        entity = _entity(part["meta"]) if "meta" in part else parameter and types.get(parameter, parameter)
+        pieces.append((part.get("text", ""), entity, parameter))
+    text, spans = joined(pieces)
+    is_template = phrase.get("isTemplate") or "@sys." in text
+    slots = slots_in(text, REFERENCE, _slot) if is_template else None
+    return blank._replace(text=text, line=line_of([piece[0] for piece in pieces]), spans=spans, slots=slots)
+
+
+def _slot(reference: re.Match[str]) -> Slot:
+    return Slot(reference[2] or bare_name(reference[1]), _entity(reference[1]))

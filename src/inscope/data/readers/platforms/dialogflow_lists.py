@@ -1,9 +1,9 @@
-"""The entity entries of a Dialogflow ES or CX agent → word lists."""
+"""The entity entries of a Dialogflow ES or CX agent → word lists and patterns."""
 
 import re
 
-from inscope.data.readers.platforms.word_lists import entity_lists, or_skipped
-from inscope.data.readers.rows import Rows
+from inscope.data.readers.platforms.word_lists import entity_lists, or_skipped, patterns
+from inscope.data.readers.rows import EntityType, Rows
 from inscope.data.readers.sources import Source, matching
 
 ES_ENTRIES = re.compile(r"(.*)_entries_([\w-]+)")
@@ -27,8 +27,11 @@ def read_entities(sources: list[Source], language: str) -> Rows:
 
 def _entity(name: str, definition: Source | None, source: Source) -> Rows:
     settings = definition.document if definition else {}
-    if settings.get("isRegexp") or settings.get("kind") == "KIND_REGEXP":
-        return
+    name = settings.get("displayName") or name  # a CX folder's name is escaped
     entries = source.document if isinstance(source.document, list) else source.document.get("entities", [])
+    if settings.get("isRegexp") or settings.get("kind") == "KIND_REGEXP":
+        yield EntityType(name)
+        yield from patterns(name, [entry["value"] for entry in entries])
+        return
     plain = (entry for entry in entries if not REFERENCE.search(entry["value"]))
     yield from entity_lists(name, ((entry["value"], entry.get("synonyms")) for entry in plain))

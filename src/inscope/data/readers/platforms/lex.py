@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import Any
 
+from inscope.data.readers.platforms.amazon import read_samples, slot_types
 from inscope.data.readers.platforms.languages import choose_language
-from inscope.data.readers.platforms.slots import FALLBACK, read_samples
-from inscope.data.readers.platforms.word_lists import entity_lists, read_each
+from inscope.data.readers.platforms.word_lists import entity_lists, patterns, read_each
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source, matching
 
@@ -20,25 +20,14 @@ def is_lex(sources: list[Source]) -> bool:
 def read_lex(sources: list[Source], options: Options) -> Rows:
     locales = {source.path.parents[2].name for source in matching(sources, INTENTS)}
     locale = yield from choose_language(locales, options, sources[0].folder)
-    types = {
-        source.document["name"]: [
-            value["sampleValue"]["value"] for value in source.document.get("slotTypeValues") or ()
-        ]
-        for source in matching(sources, "SlotTypes/*/SlotType.json")
-        if source.path.parents[2].name == locale
-    }
-    values: dict[PurePosixPath, dict[str, list[str]]] = defaultdict(dict)
+    slots: dict[PurePosixPath, list[Any]] = defaultdict(list)
     for source in matching(sources, "Slots/*/Slot.json"):
-        slot = source.document
-        values[source.path.parents[2]][slot["name"]] = types.get(slot.get("slotTypeName"), [])
+        slots[source.path.parents[2]].append(source.document)
     for source in matching(sources, INTENTS):
         if source.path.parents[2].name == locale:
-            intent = source.document
-            samples = [sample["utterance"] for sample in intent.get("sampleUtterances") or ()]
-            fallback = intent.get("parentIntentSignature") == FALLBACK
-            yield from read_samples(
-                intent["name"], samples, values[source.path.parent], source.name, fallback
-            )
+            samples = [sample["utterance"] for sample in source.document.get("sampleUtterances") or ()]
+            types = slot_types(slots[source.path.parent], "slotTypeName")
+            yield from read_samples(source.document, samples, types, source.name)
     for source in matching(sources, "SlotTypes/*/SlotType.json"):
         if source.path.parents[2].name == locale:
             yield from read_each([source.document], _slot_type, source.name)
@@ -50,3 +39,5 @@ def _slot_type(kind: Any) -> Rows:
         for value in kind.get("slotTypeValues") or ()
     )
     yield from entity_lists(kind["name"], values)
+    if regex := (kind.get("valueSelectionSetting") or {}).get("regexFilter"):
+        yield from patterns(kind["name"], [regex["pattern"]])

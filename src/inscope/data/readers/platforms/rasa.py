@@ -5,13 +5,14 @@ from typing import Any
 
 from inscope.data.findings import Finding, place
 from inscope.data.readers.documents import line_of
+from inscope.data.readers.fields import annotated
+from inscope.data.readers.markup import without_markup
 from inscope.data.readers.platforms import rasa_lists
 from inscope.data.readers.rows import Options, Row, Rows, no_examples
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, quoted
 
-# [text](entity), [text]{"entity": ...} and [text][{...}, {...}]
-ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\}\s*\])")
+CONTEXTS_KEY = "inscope_contexts"  # in an intent's metadata, where `convert` writes them
 MARKDOWN_INTENT = re.compile(r"^##[ \t]*intent[ \t]*:(.*)", re.MULTILINE)
 COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
@@ -34,8 +35,10 @@ def read_yaml(source: Source, options: Options) -> Rows:
         if "intent" in block:
             intent = block["intent"]
             rows = list(_examples(block.get("examples") or "", intent, source.name))
-            yield from rows or [no_examples(intent, source.name, line_of(intent))]
-        elif not {"synonym", "regex", "lookup"} & set(block):
+            contexts = _metadata(block).get(CONTEXTS_KEY)
+            for row in rows or [no_examples(intent, source.name, line_of(intent))]:
+                yield from annotated(row, contexts=contexts) if isinstance(row, Row) else [row]
+        elif set(block).isdisjoint(rasa_lists.KINDS):
             message = f"Skipped {quoted(block)}: it names no intent."
             yield Finding("skipped", message, source.name, line_of(block))
         else:
@@ -44,10 +47,8 @@ def read_yaml(source: Source, options: Options) -> Rows:
 
 def read_json(source: Source, options: Options) -> Rows:
     for example in source.document["rasa_nlu_data"].get("common_examples") or ():
-        yield Row(example["text"], example.get("intent"), source.name, line_of(example["text"]))
-        if example.get("entities"):
-            yield _entities(source.name, line_of(example["text"]))
-            yield from rasa_lists.from_spans(example, source.name)
+        row = Row(example["text"], example.get("intent"), source.name, line_of(example["text"]))
+        yield from annotated(row, example.get("entities"))
     yield from rasa_lists.from_json(source.document["rasa_nlu_data"], source.name)
 
 
@@ -77,28 +78,19 @@ def _examples(examples: Any, intent: str, file: str) -> Rows:
                 f"{place(file, line_of(example))}: {quoted(example)} is not a text. Write `examples: |` "
                 "above it."
             )
-        if isinstance(fields.get("metadata"), dict) and fields["metadata"].get("inscope") == "literal":
-            yield Row(text, intent, file, line_of(text))  # `convert` marks text that only looks like markup
+        row, metadata = Row(text, intent, file, line_of(text)), _metadata(fields)
+        if metadata.get("inscope") == "literal":  # `convert` marks a text that markup would garble
+            yield from annotated(row, metadata.get("entities"))
         else:
-            yield from _without_markup(text, intent, file, line_of(text))
+            yield from without_markup(row)
+
+
+def _metadata(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
 
 
 def _bullet(line: str, bullets: str, intent: str, file: str, number: int) -> Rows:
     if line.startswith(tuple(bullets)):
-        yield from _without_markup(line[1:], intent, file, number)
+        yield from without_markup(Row(line[1:], intent, file, number))
     elif line:
         yield Finding("skipped", f"Skipped {quoted(line)}: an example starts with '- '.", file, number)
-
-
-def _without_markup(text: str, intent: str, file: str, line: int) -> Rows:
-    plain, entities = ENTITY.subn(r"\1", text)
-    yield Row(plain, intent, file, line)
-    if entities:
-        yield _entities(file, line)
-        yield from rasa_lists.from_markup(ENTITY.finditer(text), file, line)
-
-
-def _entities(file: str, line: int) -> Finding:
-    return Finding(
-        "entities", "Entities were reduced to their text: only intents are learned.", file, line, "note"
-    )

@@ -1,9 +1,9 @@
-"""A whole Rasa project. Only data/ is read: what is in tests/ must not be trained on."""
+"""A whole Rasa project. Examples come only from data/: what is in tests/ must not be trained on."""
 
 from pathlib import PurePosixPath
 
 from inscope.data.findings import Finding
-from inscope.data.readers.platforms import rasa, rasa_lists
+from inscope.data.readers.platforms import rasa, rasa_domain, rasa_lists
 from inscope.data.readers.rows import Options, Rows
 from inscope.data.readers.sources import Source
 from inscope.errors import InscopeError, listing
@@ -31,12 +31,15 @@ def read_project(sources: list[Source], options: Options) -> Rows:
     roots, folder = project_roots(sources), sources[0].folder
     if len(roots) > 1:
         raise InscopeError(f"{folder}: holds several Rasa projects, {listing(map(str, roots))}. Pass one.")
-    yield Finding("assumed", f"A Rasa project: only {roots[0] / 'data'}/ was read.", folder, 0, "note")
+    yield Finding(
+        "assumed", f"A Rasa project: examples were read only from {roots[0] / 'data'}/.", folder, 0, "note"
+    )
     for source in _data(sources, roots[0]):
         if _is_nlu(source) or _has_markdown_lists(source):
             yield from READERS[source.suffix](source, options)
         elif source.suffix not in (*READERS, ".txt"):  # those are stories, rules and lookup tables
             yield Finding("skipped", "Skipped: not a file of Rasa's. Name it on its own.", source.name)
+    yield from rasa_domain.read_entity_types(sources, roots[0])
 
 
 def _data(sources: list[Source], root: PurePosixPath) -> list[Source]:

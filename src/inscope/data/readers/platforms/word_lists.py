@@ -1,12 +1,12 @@
-"""A platform's entities → word lists. A malformed list is reported, and does not stop the examples."""
+"""A platform's entities → word lists and patterns. A malformed list is reported, and does not stop the examples."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from inscope.data.dataset import WordList
+from inscope.data.dataset import Pattern, WordList
 from inscope.data.findings import Finding
 from inscope.data.readers.documents import line_of
-from inscope.data.readers.rows import Rows
+from inscope.data.readers.rows import EntityType, Rows
 from inscope.errors import InscopeError, quoted
 
 Values = Iterable[tuple[Any, Any]]  # each value of an entity, with its list of synonyms
@@ -15,10 +15,17 @@ Values = Iterable[tuple[Any, Any]]  # each value of an entity, with its list of 
 def entity_lists(entity: Any, values: Values) -> Rows:
     """One list for each value with its synonyms, and one for the whole entity."""
     name = list_name("entity", entity)
+    yield EntityType(entity)
     for value, synonyms in values:
         members = phrases([value]) + phrases(synonyms)
         yield WordList(list_name(name, value), members, entity.strip(), value.strip())
         yield WordList(name, members, entity.strip())
+
+
+def patterns(entity: Any, regexes: Any) -> Rows:
+    if not entity.strip():
+        raise ValueError(entity)
+    yield from (Pattern(entity.strip(), str(regex)) for regex in phrases(regexes))
 
 
 def read_each(items: Any, read: Callable[[Any], Rows], file: str) -> Rows:
