@@ -72,7 +72,12 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
             cells = cells + [""] * (width - len(cells))
         if options.labelled and intent is not None:
             row = Row(unescape_formula(cells[text]), unescape_formula(cells[intent]), file, line)
-            yield from annotated(row, **{key: unescape_formula(cells[at]) for key, at in optional.items()})
+            if optional:
+                yield from annotated(
+                    row, **{key: unescape_formula(cells[at]) for key, at in optional.items()}
+                )
+            else:
+                yield row
         else:
             yield unlabelled(
                 dict(zip(keys, map(unescape_formula, cells), strict=False)), keys[text], file, line

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from inscope.data.dataset import Span, WordList
 from inscope.data.findings import Finding
@@ -43,43 +43,49 @@ def bare_name(entity: str) -> str:
 def fill_templates(items: Iterable[Item]) -> Rows:
     """Make one example of each template, so that an intent keeps its size. Each slot cycles through its values.
 
-    The values may come later than the template, or from another file, so all items are read first.
+    The values may come after a template, or from another file, so items wait from the first template on.
     """
-    items = list(items)
-    values: dict[str | None, dict[str, str]] = defaultdict(dict)  # by entity, then by value
+    values: dict[str | None, dict[str, str]] = defaultdict(
+        dict
+    )  # each entity's values, with a phrase for each
+    waiting: list[Item] = []
     for item in items:
         if isinstance(item, WordList) and item.entity and item.value and item.phrases:
             values[item.entity].setdefault(item.value, item.phrases[0].strip())
-    choices = {entity: list(phrases.items()) for entity, phrases in values.items()}
-    turns: Counter[tuple[str, str, str]] = Counter()
-
-    def fill(row: Row) -> Iterator[Item]:
-        template, text, done, spans = str(row.text), "", 0, list(row.spans)
-        filled = []
-        for (start, end), slot in (row.slots or {}).items():
-            key, value, phrase = (row.file, str(row.label), slot.name), None, slot.text
-            if phrase is None and slot.entity in choices:
-                value, phrase = choices[slot.entity][turns[key] % len(choices[slot.entity])]
-            elif phrase is None and not turns[key]:
-                message = f"The slot {slot.name!r} of {row.label!r} declares no values, so its name stands in for them."
-                yield Finding("assumed", message, row.file, line_of(row.label) or row.line, "note")
-            turns[key] += slot.text is None
-            text += template[done:start]
-            if phrase:
-                filled.append(
-                    slot_span(len(text), len(text) + len(phrase), slot.entity or slot.name, slot.name, value)
-                )
-            if slot.entity:
-                yield EntityType(slot.entity)
-            spans = _shifted(spans, len(text), end - start, len(phrase or _words(slot.name)))
-            text, done = text + (phrase or _words(slot.name)), end
-        yield row._replace(text=text + template[done:], spans=(*spans, *filled), slots=None)
-
-    for item in items:
-        if isinstance(item, Row) and item.slots:
-            yield from fill(item)
+        if waiting or (isinstance(item, Row) and item.slots):
+            waiting.append(item)
         else:
             yield item
+    choices = {entity: list(phrases.items()) for entity, phrases in values.items()}
+    turns: Counter[tuple[str, object, str]] = Counter()
+    for item in waiting:
+        yield from _filled(item, choices, turns) if isinstance(item, Row) and item.slots else [item]
+
+
+def _filled(
+    row: Row, choices: dict[str | None, list[tuple[str, str]]], turns: Counter[tuple[str, object, str]]
+) -> Rows:
+    """`turns` counts how often each slot of each intent has been filled."""
+    template, text, done, spans = str(row.text), "", 0, list(row.spans)
+    for (start, end), (name, entity, phrase) in (row.slots or {}).items():
+        key, value = (row.file, str(row.label), name), None
+        if phrase is None:
+            if entity in choices:
+                value, phrase = choices[entity][turns[key] % len(choices[entity])]
+            elif not turns[key]:
+                message = (
+                    f"The slot {name!r} of {row.label!r} declares no values, so its name stands in for them."
+                )
+                yield Finding("assumed", message, row.file, line_of(row.label) or row.line, "note")
+            turns[key] += 1
+        text, done, filler = text + template[done:start], end, phrase or _words(name)
+        spans = _shifted(spans, len(text), end - start, len(filler))
+        if phrase:
+            spans.append(slot_span(len(text), len(text) + len(phrase), entity or name, name, value))
+        if entity:
+            yield EntityType(entity)
+        text += filler
+    yield row._replace(text=text + template[done:], spans=tuple(spans), slots=None)
 
 
 def _shifted(spans: list[Span], start: int, old_length: int, new_length: int) -> list[Span]:
