@@ -59,6 +59,18 @@ def bot(bag):
 
 
 @pytest.fixture
+def lenient(bag):
+    return words.lenient(bag)
+
+
+@pytest.fixture(scope="session")
+def contextual(bag, tmp_path_factory):
+    """The folder of a bag-of-words bot with contexts. Shared: copy it to change it."""
+    words.with_contexts(bag).save(folder := tmp_path_factory.mktemp("contextual"))
+    return folder
+
+
+@pytest.fixture
 def saved(bot, tmp_path):
     bot.save(folder := tmp_path / "bot")
     return folder

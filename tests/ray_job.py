@@ -29,7 +29,7 @@ try:
     messages, scored = ray.data.read_parquet(source, override_num_blocks=3), str(Path(folder, "scored"))
     inscope.ray.predict(inscope.load(model), messages, workers=3)  # warns, and is never run
     # With a worker on each core, there must still be room to read and write.
-    inscope.ray.predict(inscope.load(model), messages, top=2, workers=2).write_parquet(scored)
+    inscope.ray.predict(inscope.load(model), messages, top=2, only=["login"], workers=2).write_parquet(scored)
     rows = pyarrow.parquet.read_table(scored).to_pylist()
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
     listening = {

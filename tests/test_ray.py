@@ -38,7 +38,7 @@ def private(environment, tmp_path):
 
 def test_ray_gives_the_same_answers_and_loads_once_a_worker(cli, bot_folder, private, tmp_path):
     # The first batches are all rejected, so no type can be inferred from them.
-    texts = [None] * 8 + words.messages("weather") + words.messages("login", "today")
+    texts = [None] * 8 + words.messages("weather") + ["parcel courier"] + words.messages("login", "today")
     source = tmp_path / "log.parquet"
     pq.write_table(pa.table({"id": range(len(texts)), "message": texts, "score": texts}), source)
     job = [sys.executable, Path(__file__).with_name("ray_job.py"), bot_folder, source, tmp_path]
@@ -47,7 +47,9 @@ def test_ray_gives_the_same_answers_and_loads_once_a_worker(cli, bot_folder, pri
     assert "Ray has 2 cores for 3 workers" in run.stderr and "for 2 workers" not in run.stderr
 
     result = json.loads((tmp_path / "result.json").read_text())
-    expected = cli("predict", bot_folder, "--input", source, "--top", 2, "--json").out.splitlines()
+    expected = cli(
+        "predict", bot_folder, "--input", source, "--top", 2, "--only", "login", "--json"
+    ).out.splitlines()
     assert sorted(result["rows"], key=lambda row: row["id"]) == list(map(json.loads, expected))
     assert {row["intent"] for row in result["rows"]} == {None, "login"}
     loaders = [path.name.split("-")[1] for path in tmp_path.glob("loaded-*")]

@@ -71,6 +71,29 @@ def make_encoder(folder):
 def train(encoder, examples=TRAIN, **settings):
     """Calibrated on TRAFFIC where the bot has those intents, so that the threshold lets such messages in."""
     with warnings.catch_warnings(action="ignore"):
-        valid = TRAFFIC if {label for _, label in examples} & set(KNOWN) else None
+        valid = TRAFFIC if {label for _, label, *_ in examples} & set(KNOWN) else None
         settings = {"quantise": False, **settings}
         return inscope.train(examples, recipe="instant", encoder=encoder, valid=valid, settings=settings)
+
+
+def lenient(encoder, examples=TRAIN):
+    """A bot whose threshold also lets in a message that mixes two topics, as a real bot's does."""
+    mixed = [(f"{text} rain snow sunny storm", label) for text, label in TRAFFIC]
+    with warnings.catch_warnings(action="ignore"):
+        return train(encoder, examples).calibrate(mixed)
+
+
+def with_contexts(encoder):
+    """A bot in which "voucher ribbon" stands for "yes": three intents have it, and two of them need contexts."""
+    shared = [("voucher ribbon", intent) for intent in ("agree", "pay_yes", "swap_yes")]
+    own = [
+        ("voucher present", "pay_yes"),
+        ("voucher wrapping", "swap_yes"),
+        *rows(["jobs"], "", label="apply"),
+    ]
+    examples = tuple(inscope.Example(*row) for row in [*TRAIN, *shared, *own])
+    needs = {"pay_yes": ["pay"], "swap_yes": ["Swap", "member"], "apply": ["member"]}
+    dataset = inscope.Dataset(
+        examples, contexts={intent: frozenset(names) for intent, names in needs.items()}
+    )
+    return lenient(encoder, dataset)

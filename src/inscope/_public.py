@@ -8,7 +8,7 @@ from inscope.evaluation.discovery import Discovery
 from inscope.evaluation.evaluation import Evaluation
 from inscope.model.classifier import Classifier
 from inscope.model.editing import Change
-from inscope.model.prediction import Candidate, Neighbour, Prediction
+from inscope.model.prediction import Candidate, Neighbour, Prediction, Request
 
 __all__ = [
     "Audit",
@@ -23,6 +23,7 @@ __all__ = [
     "InscopeWarning",
     "Neighbour",
     "Prediction",
+    "Request",
     "audit",
     "discover",
     "evaluate",

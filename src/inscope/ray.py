@@ -1,6 +1,6 @@
 """Scoring on Ray Data, for logs that outgrow a machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,8 @@ def predict(
     *,
     text_column: str | None = None,
     top: int = 3,
+    only: Collection[str] | None = None,
+    contexts: Collection[str] | None = None,
     workers: int | None = None,
 ) -> "ray.data.Dataset":
     """Add each row's prediction to the dataset, in the columns that `inscope predict --output` writes.
@@ -36,13 +38,15 @@ def predict(
 
     Args:
         text_column: The column of texts, unless it has a usual name.
+        only, contexts: As in `Classifier.predict`, for every row.
         workers: How many actors, of one core each. By default Ray adds them as it has room.
     """
-    model.predict_many([], top=top)  # a bad `top` fails here, not in every worker
+    question: dict[str, Any] = {"top": top, "only": only, "contexts": contexts}
+    model.predict_many([], **question)  # a bad argument fails here, not in every worker
     fetch = partial(ray.get, ray.put(pack(model)))
     return dataset.map_batches(
         _Predict,
-        fn_constructor_args=(fetch, Options(text_column=text_column, labelled=False), top),
+        fn_constructor_args=(fetch, Options(text_column=text_column, labelled=False), question),
         batch_format="pyarrow",
         batch_size=BLOCK_SIZE,
         compute=ray.data.ActorPoolStrategy(size=workers),
@@ -61,10 +65,11 @@ def _cpus_per_worker(workers: int) -> int:
 class _Predict:
     """The Ray actor that loads the model once and predicts on each batch."""
 
-    def __init__(self, fetch: Callable[[], Packed], options: Options, top: int) -> None:
+    def __init__(self, fetch: Callable[[], Packed], options: Options, question: dict[str, Any]) -> None:
         self._model = unpack(fetch(), threads=1)
-        self._options, self._top = options, top
+        self._options, self._question = options, question
 
     def __call__(self, table: Any) -> Any:
         block = arrow_block(table, "The dataset", self._options)
-        return to_arrow(PredictedBlock(block.others, self._model.predict_many(block.texts, top=self._top)))
+        predictions = self._model.predict_many(block.texts, **self._question)
+        return to_arrow(PredictedBlock(block.others, predictions))

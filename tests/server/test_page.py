@@ -79,6 +79,24 @@ def test_it_shows_the_intents_to_ask_between(page, launch, tmp_path):
     expect(page.locator("#explanation")).to_have_text(f"In scope. Worth asking which: {', '.join(choices)}.")
 
 
+def test_it_lists_several_requests_and_limits_the_answer(page, launch, contextual):
+    page.goto(launch(contextual).url)
+    classify(page, "parcel courier today, and invoice charge today")
+    expect(page.locator("#requests bdi")).to_have_text(["parcel courier today", "invoice charge today"])
+    classify(page, "voucher ribbon")
+    expect(page.locator("#decision")).to_have_text("agree")
+    expect(page.locator("#several")).to_be_hidden()
+
+    page.get_by_text("Limit the answer").click()
+    page.get_by_label("pay", exact=True).check()
+    classify(page, "voucher ribbon")
+    expect(page.locator("#decision")).to_have_text("pay_yes")
+    page.get_by_label("login").check()
+    classify(page, "parcel courier")
+    expect(page.locator("#explanation")).to_have_text("It asks for an intent that the limits rule out.")
+    assert page.locator("html").evaluate("html => html.scrollWidth") == 320
+
+
 def test_messages_labels_and_examples_stay_text(page, url):
     page.goto(url)
     classify(page, MARKUP)

@@ -18,9 +18,9 @@ from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data.readers.inputs import STDIN, check_not_input
 from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
-from inscope.errors import InscopeError, counted, quoted, warn
+from inscope.errors import InscopeError, counted, listing, quoted, warn
 from inscope.model.encoder import BLOCK_SIZE
-from inscope.model.tables.joining import PredictedBlock, records
+from inscope.model.tables.joining import FieldNames, PredictedBlock, records
 from inscope.model.tables.writers import WRITERS, write
 
 MAX_ECHO_CHARACTERS = 200
@@ -42,6 +42,14 @@ def predict(
     text_column: TextColumn = None,
     encoding: Encoding = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates and nearest examples.")] = 3,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="INTENT", help="Answer with this intent, or reject. Repeat for more."),
+    ] = None,
+    contexts: Annotated[
+        list[str] | None,
+        typer.Option("--context", metavar="NAME", help='An active context, or "" for none. Repeat for more.'),
+    ] = None,
     as_json: Json = False,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Report rows that cannot be parsed, and go on.")
@@ -59,6 +67,11 @@ def predict(
     for name in filter(os.path.isfile, texts or ()):
         warn(f"{quoted(name)} is taken as a message. To classify the messages in a file, use --input.")
     classifier = inscope.load(model)
+    answer = partial(classifier.predict_many, top=top, only=only, contexts=contexts)
+    answer([])  # an unknown intent fails before any input is awaited
+    needed = {name.casefold() for name in classifier.summary()["contexts"]}
+    if unneeded := [name for name in contexts or () if name and name.casefold() not in needed]:
+        warn(f"No intent of this model needs the context {listing(unneeded)}.")
     interactive = file == STDIN and sys.stdin.isatty()
     # A progress bar must not share the terminal with the predictions.
     shows_progress = file and not interactive and (output or not sys.stdout.isatty())
@@ -68,9 +81,7 @@ def predict(
             # An output file appears only when complete, so it gains nothing from smaller blocks.
             read = partial(read_blocks, file, BLOCK_SIZE, text_column, encoding, progress, eager=not output)
             blocks = chain(blocks, _skipping_bad_rows(read) if skip_bad_rows else read(on_bad_row=_stop))
-        answers = (
-            PredictedBlock(block.others, classifier.predict_many(block.texts, top=top)) for block in blocks
-        )
+        answers = (PredictedBlock(block.others, answer(block.texts)) for block in blocks)
         if output:
             write(answers, output)
         else:
@@ -102,9 +113,10 @@ def _skipping_bad_rows(read: Callable[..., Iterator[Block]]) -> Iterator[Block]:
 
 
 def _print_answers(answers: Iterable[PredictedBlock], threshold: float, as_json: bool) -> None:
+    names = FieldNames()
     for block in answers:
         if as_json:
-            for record in records(block):
+            for record in records(block, names):
                 print_json(record)
         else:
             for prediction in block.predictions:
@@ -116,12 +128,9 @@ def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
     decision = prediction.intent if prediction.in_scope else f"out of scope ({prediction.reason})"
     if prediction.did_you_mean:
         decision = f"did you mean {' or '.join(prediction.did_you_mean)}?"
-    echo = (
-        prediction.text
-        if len(prediction.text) <= MAX_ECHO_CHARACTERS
-        else prediction.text[:MAX_ECHO_CHARACTERS] + "..."
-    )
-    lines = [f"{echo} -> {decision}"]
+    lines = [f"{_echo(prediction.text)} -> {decision}"]
+    if len(prediction.requests) > 1:
+        lines += [f'    request: "{_echo(each.text)}" ({each.intent})' for each in prediction.requests]
     if prediction.candidates:
         candidates = ", ".join(f"{c.intent} {c.confidence:.0%}" for c in prediction.candidates)
         nearest = prediction.nearest[0]
@@ -129,3 +138,7 @@ def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
         lines.append(f"    score {prediction.score:.3f} against {threshold:.3f}; candidates: {candidates}")
         lines.append(f"    nearest: {example} ({nearest.intent})")
     return "\n".join(map(printable, lines))
+
+
+def _echo(text: str) -> str:
+    return text if len(text) <= MAX_ECHO_CHARACTERS else text[:MAX_ECHO_CHARACTERS] + "..."

@@ -12,6 +12,7 @@ from inscope.errors import InscopeError
 from inscope.model import storage
 from inscope.model.calibrating import recalibrated, with_previous_calibration
 from inscope.model.editing import Change, with_examples, without_intents
+from inscope.model.eligibility import eligibility_of
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.predicting import predict
 from inscope.model.prediction import Prediction
@@ -46,17 +47,40 @@ class Classifier:
         """A score at or above this is in scope."""
         return self._state.calibration.threshold
 
-    def predict(self, text: str, *, top: int = 3) -> Prediction:
-        """Answer one text, with its `top` candidates and nearest examples."""
-        return self.predict_many([text], top=top)[0]
+    def predict(
+        self,
+        text: str,
+        *,
+        top: int = 3,
+        only: Iterable[str] | None = None,
+        contexts: Iterable[str] | None = None,
+    ) -> Prediction:
+        """Answer one text, with its `top` candidates and nearest examples.
 
-    def predict_many(self, texts: Iterable[str], *, top: int = 3) -> list[Prediction]:
+        Args:
+            only: The intents that may answer. A text that clearly asks for another is rejected.
+            contexts: The active contexts. An intent that needs others cannot answer. With None, every intent can.
+        """
+        return self.predict_many([text], top=top, only=only, contexts=contexts)[0]
+
+    def predict_many(
+        self,
+        texts: Iterable[str],
+        *,
+        top: int = 3,
+        only: Iterable[str] | None = None,
+        contexts: Iterable[str] | None = None,
+    ) -> list[Prediction]:
         """Answer each text, in order, just as `predict` would."""
         if isinstance(texts, str):
             raise TypeError("predict_many takes several texts. For one, call predict.")
         if top < 1:
             raise InscopeError(f"top must be at least 1, not {top}.")
-        return [each for block in blocks(texts, BLOCK_SIZE) for each in predict(self._state, block, top)]
+        state = self._state
+        eligibility = eligibility_of(state, only, contexts)
+        return [
+            each for block in blocks(texts, BLOCK_SIZE) for each in predict(state, block, top, eligibility)
+        ]
 
     def calibrate(
         self,
@@ -121,6 +145,7 @@ class Classifier:
             "examples": in_scope,
             "out_of_scope_examples": len(index.bank.labels) - in_scope,
             "out_of_scope_labels": index.labels[index.bank.intents :],
+            "contexts": sorted(set().union(*self._state.contexts.values())),
             "threshold": calibration.threshold,
             "false_reject": calibration.false_reject,
             "false_reject_bound": calibration.bound,

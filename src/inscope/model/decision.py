@@ -1,15 +1,18 @@
 """Scoring messages, and deciding on them. Prediction, calibration and every report go through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from inscope.model.eligibility import Eligibility, restricted
 from inscope.model.index import Index, Nearest
 from inscope.model.messages import Messages
 from inscope.model.pooling import pool
 from inscope.model.prediction import Reason
+from inscope.model.state import ModelState
 from inscope.scoring.calibration import accepts
 from inscope.scoring.features import OUTSIDE, Floats, Ints
+from inscope.scoring.scorers.base import Scores
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,37 @@ class MessageScores:
 
 
 def score_messages(index: Index, messages: Messages, neighbours: int = 1) -> MessageScores:
-    scores, closest = index.score(messages.features, neighbours)
+    return _pooled(index, messages, *index.score(messages.features, neighbours))
+
+
+def answer_messages(
+    state: ModelState, messages: Messages, eligibility: Eligibility | None, neighbours: int = 1
+) -> tuple[MessageScores, Ints]:
+    """Score and decide, among the eligible intents. The others score −inf."""
+    index, threshold = state.index, state.calibration.threshold
+    rows, closest = index.score(messages.features, neighbours)
+    scores = _pooled(index, messages, rows, closest)
+    answers = decide(scores, threshold)
+    if eligibility is None:
+        return scores, answers
+
+    rows = restricted(state, eligibility, messages.features, rows, closest)
+    eligible, accepted = _pooled(index, messages, rows, closest), answers != OUTSIDE
+    intents = np.where(eligibility.allowed, eligible.intents, -np.inf)
+    # A message that is rejected anyway keeps its score and its reason.
+    scores = replace(
+        eligible,
+        in_scope=np.where(accepted, eligible.in_scope, scores.in_scope),
+        intents=intents,
+        best=np.where(eligible.best == OUTSIDE, OUTSIDE, intents.argmax(axis=1)),
+        reasons=[
+            "ineligible" if was else reason for was, reason in zip(accepted, scores.reasons, strict=True)
+        ],
+    )
+    return scores, decide(scores, threshold)
+
+
+def _pooled(index: Index, messages: Messages, scores: Scores, closest: list[Nearest]) -> MessageScores:
     in_scope = np.full(len(messages), -np.inf, scores.in_scope.dtype)
     intents = np.zeros((len(messages), index.bank.intents), scores.intents.dtype)
     reasons: list[Reason] = [reason or "no_label" for reason in messages.unscorable]

@@ -53,6 +53,7 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
     state = _with_vocabulary(
         state, [e.text for e in given if e.out_of_scope or e.intent not in index.intents]
     )
+    state = replace(state, contexts={**state.contexts, **dataset.contexts})
     features = state.encoder.encode([example.text for example in given])
     vectors = as_int8(features.embeddings).astype(np.float32)
     held, keys = index.examples(), index.row_keys()
@@ -66,8 +67,13 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
     old = claims(held, keys or (vector.tobytes() for vector in index.bank.vectors))
     given_messages = [message_key(e.text) for e in given] if keys else [v.tobytes() for v in vectors]
     new = {claim: row for row, claim in enumerate(claims(given, given_messages))}
-    messages = {message for message, _ in new}
-    kept = [row for row, claim in enumerate(old) if claim in new or claim[0] not in messages]
+    # Intents that need different contexts may share a text, such as "yes".
+    taken = {(message, state.contexts.get(intent or "")) for message, intent in new}
+    kept = [
+        row
+        for row, (message, intent) in enumerate(old)
+        if (message, intent) in new or (message, state.contexts.get(intent or "")) not in taken
+    ]
     if moved := len(held) - len(kept):
         warn(f"The model held {counted(moved, 'text')} under another label, which the new one replaces.")
     fresh = {new[claim] for claim in new.keys() - set(old)}
@@ -192,4 +198,5 @@ def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[M
     change = Change(
         len(added), len(held) - len(kept), sorted(gained), sorted(lost), calibration.stale, retrain
     )
-    return ModelState(state.encoder, index, calibration, origin, previous), change
+    contexts = {intent: state.contexts[intent] for intent in index.intents if intent in state.contexts}
+    return ModelState(state.encoder, index, calibration, origin, previous, contexts), change

@@ -1,25 +1,48 @@
 """Texts → Predictions, for the library, the command line and the server alike."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from inscope.model.decision import decide, reported, score_messages
-from inscope.model.messages import read_messages
+from inscope.model.decision import answer_messages, reported
+from inscope.model.eligibility import Eligibility
+from inscope.model.messages import Messages, read_messages
 from inscope.model.prediction import Candidate, Neighbour, Prediction
+from inscope.model.requests import find_requests
 from inscope.model.state import ModelState
 from inscope.scoring.bank import highest
 from inscope.scoring.features import OUTSIDE, Floats, log_softmax
 
 
-def predict(state: ModelState, texts: Sequence[str], top: int) -> Iterator[Prediction]:
-    index, calibration = state.index, state.calibration
-    scores = score_messages(index, read_messages(state.encoder, texts), neighbours=top)
-    answers = decide(scores, calibration.threshold).tolist()
+def predict(
+    state: ModelState, texts: Sequence[str], top: int, eligibility: Eligibility | None = None
+) -> list[Prediction]:
+    messages = read_messages(state.encoder, texts)
+    wholes = list(_described(state, texts, messages, top, eligibility))
+    predictions = []
+    for prediction, requests in zip(wholes, find_requests(state, wholes, eligibility), strict=True):
+        if (
+            requests and not prediction.in_scope
+        ):  # an ineligible request outweighed these, so the best one answers
+            best = [max(requests, key=lambda request: request.score).text]
+            [alone] = _described(state, best, read_messages(state.encoder, best), top, eligibility)
+            prediction = replace(alone, text=prediction.text)
+        predictions.append(replace(prediction, requests=requests if prediction.in_scope else []))
+    return predictions
 
+
+def _described(
+    state: ModelState, texts: Sequence[str], messages: Messages, top: int, eligibility: Eligibility | None
+) -> Iterator[Prediction]:
+    index, calibration = state.index, state.calibration
+    scores, answers = answer_messages(state, messages, eligibility, neighbours=top)
     shown = reported(scores.in_scope, calibration.threshold).tolist()
-    ranked, confidences = highest(np.exp(log_softmax(scores.intents / calibration.temperature)), top)
-    for message, (text, answer) in enumerate(zip(texts, answers, strict=True)):
+
+    count = top if eligibility is None else min(top, int(eligibility.allowed.sum()))
+    likelihoods = np.exp(log_softmax(scores.intents / calibration.temperature)) if count else scores.intents
+    ranked, confidences = highest(likelihoods, count)
+    for message, (text, answer) in enumerate(zip(texts, answers.tolist(), strict=True)):
         best = zip(ranked[message], confidences[message], strict=True) if scores.nearest[message] else ()
         candidates = [Candidate(index.labels[intent], confidence) for intent, confidence in best]
         nearest = [

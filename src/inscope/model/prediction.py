@@ -4,7 +4,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 Reason = Literal[
-    "low_score", "out_of_scope_example", "refusal", "no_label", "blank", "unreadable", "too_long"
+    "low_score",
+    "out_of_scope_example",
+    "refusal",
+    "ineligible",
+    "no_label",
+    "blank",
+    "unreadable",
+    "too_long",
 ]
 
 
@@ -22,6 +29,17 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
+class Request:
+    """One thing that a message asks for."""
+
+    text: str
+    start: int  # in code points of the message as given
+    end: int
+    intent: str
+    score: float
+
+
+@dataclass(frozen=True)
 class Prediction:
     text: str
     intent: str | None  # None when rejected
@@ -31,6 +49,7 @@ class Prediction:
     candidates: list[Candidate]
     nearest: list[Neighbour]
     did_you_mean: list[str] = field(default_factory=list)  # the plausible intents, where several are
+    requests: list[Request] = field(default_factory=list)  # in the message's order; none when rejected
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,6 +1,7 @@
 """Everything that a trained model consists of. It never changes: an edit makes a new one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -28,3 +29,4 @@ class ModelState:
     calibration: Calibration
     origin: Origin
     previous_calibration: Calibration | None = None  # what undoing a calibration goes back to
+    contexts: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of each intent that needs any

@@ -57,6 +57,7 @@ class _Manifest(_CalibrationFields):
     out_of_scope_labels: list[str]
     scorer: str
     small_talk: list[int] = []
+    contexts: dict[str, list[str]] = {}
     previous_calibration: _CalibrationFields | None = None
     origin: Origin
 
@@ -69,6 +70,7 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         out_of_scope_labels=index.labels[index.bank.intents :],
         scorer=index.scorer,
         small_talk=index.small_talk,
+        contexts={intent: sorted(needed) for intent, needed in sorted(state.contexts.items())},
         previous_calibration=_fields(previous) if previous else None,
         origin=state.origin,
     )
@@ -143,7 +145,10 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
     previous = earlier.with_arrays(arrays, "previous") if earlier else None
     if len(index.labels) != index.bank.labels[-1] + 1:
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
+    if not manifest.contexts.keys() <= set(manifest.intents):
+        raise folder.damaged(path, f"{folder.MANIFEST} has contexts for an intent that the model lacks")
     if not math.isclose(manifest.threshold, calibration.threshold):  # platforms round a logarithm differently
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
-    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin, previous)
+    contexts = {intent: frozenset(needed) for intent, needed in manifest.contexts.items()}
+    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin, previous, contexts)

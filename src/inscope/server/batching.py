@@ -12,12 +12,21 @@ from inscope.model.prediction import Prediction
 MAX_BATCH_TEXTS = 32
 MAX_BATCH_CHARACTERS = 1000  # bounds a batch's time, which grows with length; a longer text goes alone
 
-Answer = Callable[[list[str], int], list[Prediction]]
+
+class Options(NamedTuple):
+    """The arguments of `predict_many`. Only texts with the same ones are answered together."""
+
+    top: int
+    only: tuple[str, ...] | None = None
+    contexts: tuple[str, ...] | None = None
+
+
+Answer = Callable[[list[str], Options], list[Prediction]]
 
 
 class _Job(NamedTuple):
     text: str
-    top: int
+    options: Options
     result: asyncio.Future[Prediction]
 
 
@@ -31,9 +40,9 @@ class Batcher:
         self._requests: deque[deque[_Job]] = deque()  # each request's jobs that have not started
         self._arrival = asyncio.Event()
 
-    async def predict(self, texts: list[str], top: int) -> list[Prediction]:
+    async def predict(self, texts: list[str], options: Options) -> list[Prediction]:
         """Queue the texts and await their predictions. Cancellation or an error drops those not started."""
-        jobs = deque(_Job(text, top, asyncio.Future()) for text in texts)
+        jobs = deque(_Job(text, options, asyncio.Future()) for text in texts)
         self._requests.append(jobs)
         self._arrival.set()
         try:
@@ -51,12 +60,12 @@ class Batcher:
             while not (batch := self._take_batch()):
                 self._arrival.clear()
                 await self._arrival.wait()
-            by_top = defaultdict(list)
+            by_options = defaultdict(list)
             for job in batch:
-                by_top[job.top].append(job)
+                by_options[job.options].append(job)
             self._free -= 1
-            for top, jobs in by_top.items():
-                await self._run_batch(jobs, top)
+            for options, jobs in by_options.items():
+                await self._run_batch(jobs, options)
             self._free += 1
 
     def _take_batch(self) -> list[_Job]:
@@ -76,10 +85,10 @@ class Batcher:
                 self._requests.append(jobs)
         return batch
 
-    async def _run_batch(self, jobs: list[_Job], top: int) -> None:
+    async def _run_batch(self, jobs: list[_Job], options: Options) -> None:
         texts = [job.text for job in jobs]
         try:
-            predictions = await asyncio.wrap_future(self._pool.submit(self._answer, texts, top))
+            predictions = await asyncio.wrap_future(self._pool.submit(self._answer, texts, options))
         except Exception as error:  # fails these requests only, and the thread takes the next batch
             for job in jobs:
                 if not job.result.cancelled():

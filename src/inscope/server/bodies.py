@@ -23,7 +23,7 @@ class Refusal(BaseModel):
 ERRORS = {
     401: "The token is missing or wrong.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
-    422: "The body is not JSON of the right shape.",
+    422: "The body is not JSON of the right shape, or names an unknown intent.",
     503: f"Over {MAX_WAITING:,} texts of lists, or as many single messages, would be waiting.",
 }
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from inscope.model.prediction import Prediction
 from inscope.server.access import Guard
+from inscope.server.batching import Options
 from inscope.server.bodies import ERRORS, as_json, error_responses, read_object, request_body, validated
 from inscope.server.service import Service
 from inscope.server.settings import MAX_TEXTS, MAX_TOP
@@ -18,6 +19,20 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     top: int = Field(default=3, ge=1, le=MAX_TOP, description="How many candidates and nearest examples.")
+    only: list[str] | None = Field(
+        default=None, fail_fast=True, description="Answer with one of these intents, or reject."
+    )
+    contexts: list[str] | None = Field(
+        default=None,
+        fail_fast=True,
+        description="The active contexts. Without this field, no intent needs any.",
+    )
+
+    def options(self) -> Options:
+        only, contexts = (
+            None if names is None else tuple(sorted(set(names))) for names in (self.only, self.contexts)
+        )
+        return Options(self.top, only, contexts)
 
 
 class OneText(Question):
@@ -45,10 +60,10 @@ def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
             raise HTTPException(422, 'Give either "text", a string, or "texts", a list of strings.')
         if "text" in fields:
             one = validated(OneText, fields)
-            [prediction] = await service.predict(request, [one.text], one.top)
+            [prediction] = await service.predict(request, [one.text], one.options())
             return as_json(prediction.to_dict())
         many = validated(ManyTexts, fields)
-        predictions = await service.predict(request, many.texts, many.top)
+        predictions = await service.predict(request, many.texts, many.options())
         return await asyncio.to_thread(lambda: as_json([each.to_dict() for each in predictions]))
 
     @app.get("/health")

@@ -6,7 +6,7 @@ from collections import Counter
 from fastapi import HTTPException
 
 from inscope.model.prediction import Prediction
-from inscope.server.batching import MAX_BATCH_CHARACTERS, Answer, Batcher
+from inscope.server.batching import MAX_BATCH_CHARACTERS, Answer, Batcher, Options
 from inscope.server.settings import MAX_WAITING
 
 
@@ -21,7 +21,7 @@ class Scheduler:
         self._interactive, self._bulk = Batcher(answer, threads), Batcher(answer, threads)
         self._waiting: Counter[str] = Counter()  # unanswered texts, by kind of request
 
-    async def predict(self, texts: list[str], top: int) -> list[Prediction]:
+    async def predict(self, texts: list[str], options: Options) -> list[Prediction]:
         is_single = len(texts) == 1
         kind = "single messages" if is_single else "texts of lists"
         if self._waiting[kind] + len(texts) > MAX_WAITING:
@@ -30,7 +30,7 @@ class Scheduler:
         batcher = self._interactive if is_single and len(texts[0]) <= MAX_BATCH_CHARACTERS else self._bulk
         self._waiting[kind] += len(texts)
         try:
-            return await batcher.predict(texts, top)
+            return await batcher.predict(texts, options)
         finally:
             self._waiting[kind] -= len(texts)
 

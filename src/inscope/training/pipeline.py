@@ -41,4 +41,6 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
 
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
     index, calibration = calibrate_index(job, encoder, index, split, features, held)
-    return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)
+    contexts = {intent: dataset.contexts[intent] for intent in index.intents if intent in dataset.contexts}
+    state = ModelState(encoder, index, calibration, job.origin(), contexts=contexts)
+    return Trained(state, split, features, held, network)

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import pyarrow as pa
 
 from inscope.model.prediction import Prediction
-from inscope.model.tables.joining import PredictedBlock, output_name
+from inscope.model.tables.joining import FieldNames, PredictedBlock, output_name
 
 SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -28,9 +28,18 @@ SCHEMA = pa.schema(_arrow_type(Prediction))
 def to_arrow(block: PredictedBlock) -> Any:
     """Return a table of the input's other columns, followed by the prediction's fields."""
     others = block.others
-    rows = [each.to_dict() | {"text": escape_surrogates(each.text)} for each in block.predictions]
+    rows = [_row(each) for each in block.predictions]
     columns = [*others.columns, *pa.Table.from_pylist(rows, SCHEMA).columns]
-    return pa.table(columns, [*map(output_name, others.column_names), *SCHEMA.names])
+    return pa.table(
+        columns, [*map(output_name, others.column_names), *FieldNames().beside(others.column_names)]
+    )
+
+
+def _row(prediction: Prediction) -> dict[str, Any]:
+    row = prediction.to_dict()
+    for quoting in (row, *row["requests"]):
+        quoting["text"] = escape_surrogates(quoting["text"])
+    return row
 
 
 def text_table(columns: dict[str, list[str | None]]) -> Any:

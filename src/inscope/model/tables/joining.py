@@ -3,15 +3,18 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 from inscope.model.prediction import Prediction
 
 PREDICTION_FIELDS = [field.name for field in fields(Prediction)]
+# An input column of one of these names keeps it, and the prediction's field is renamed instead.
+YIELDING_FIELDS = ("requests", "entities")
+FIXED_FIELDS = [name for name in PREDICTION_FIELDS if name not in YIELDING_FIELDS]
 # A name that already has the prefix gets another, so that a renamed column cannot collide with it.
-RESERVED_NAME = re.compile(f"(input_)*({'|'.join(PREDICTION_FIELDS)})", re.IGNORECASE)
+RESERVED_NAME = re.compile(f"(input_)*({'|'.join(FIXED_FIELDS)})", re.IGNORECASE)
 
 
 class PredictedBlock(NamedTuple):
@@ -23,10 +26,27 @@ def output_name(name: str) -> str:
     return f"input_{name}" if RESERVED_NAME.fullmatch(name) else name
 
 
-def records(block: PredictedBlock) -> Iterator[dict[str, Any]]:
+class FieldNames:
+    """The names of the prediction's fields in one output. Once a field has yielded its name, it stays renamed."""
+
+    def __init__(self) -> None:
+        self._names = list(PREDICTION_FIELDS)
+
+    def beside(self, columns: Iterable[str]) -> list[str]:
+        taken = {column.lower() for column in columns}
+        for place, field in enumerate(PREDICTION_FIELDS):
+            while field in YIELDING_FIELDS and self._names[place] in taken:
+                self._names[place] = f"predicted_{self._names[place]}"
+        return list(self._names)
+
+
+def records(block: PredictedBlock, names: FieldNames) -> Iterator[dict[str, Any]]:
     """Yield a JSON-ready dict for each message."""
-    for others, prediction in zip(json_rows(block.others), block.predictions, strict=True):
-        yield {output_name(name): value for name, value in others.items()} | prediction.to_dict()
+    rows = json_rows(block.others)
+    keys = names.beside(set().union(*rows))
+    for others, prediction in zip(rows, block.predictions, strict=True):
+        answer = dict(zip(keys, prediction.to_dict().values(), strict=True))
+        yield {output_name(name): value for name, value in others.items()} | answer
 
 
 def json_rows(others: Any) -> list[dict[str, Any]]:

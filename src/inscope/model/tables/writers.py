@@ -13,7 +13,7 @@ from typing import Any
 from inscope._utils import replacing
 from inscope.data.formulas import escape_formula
 from inscope.errors import InscopeError, listing, look_up, missing_extra
-from inscope.model.tables.joining import PREDICTION_FIELDS, PredictedBlock, json_rows, output_name, records
+from inscope.model.tables.joining import FieldNames, PredictedBlock, json_rows, output_name, records
 
 SIGNED_NUMBER = re.compile(r"[+-]\d*[.,]?\d+([eE][+-]?\d+)?")  # starts like a formula but needs no escape
 BLOCKS_PER_ROW_GROUP = 16
@@ -28,8 +28,9 @@ def write(answers: Iterable[PredictedBlock], path: Path) -> None:
 
 def _write_json_lines(answers: Iterable[PredictedBlock], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
+        names = FieldNames()
         for block in answers:
-            file.writelines(json.dumps(record) + "\n" for record in records(block))
+            file.writelines(json.dumps(record) + "\n" for record in records(block, names))
 
 
 def _write_delimited(answers: Iterable[PredictedBlock], path: Path, separator: str) -> None:
@@ -38,7 +39,9 @@ def _write_delimited(answers: Iterable[PredictedBlock], path: Path, separator: s
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
         for number, (columns, block) in enumerate(_with_text_columns(answers)):
             if number == 0:
-                writer.writerow(map(_escape_cell, [*map(output_name, columns), *PREDICTION_FIELDS]))
+                writer.writerow(
+                    map(_escape_cell, [*map(output_name, columns), *FieldNames().beside(columns)])
+                )
             for *others, prediction in zip(*columns.values(), block.predictions, strict=True):
                 writer.writerow(map(_escape_cell, [*others, *map(_cell, prediction.to_dict().values())]))
 

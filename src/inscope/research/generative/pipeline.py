@@ -28,7 +28,9 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     index, calibration = calibrate_index(
         job, encoder, build_index(job, split.train, features), split, features, held
     )
-    return Trained(ModelState(encoder, index, calibration, job.origin()), split, features, held, network)
+    contexts = {intent: dataset.contexts[intent] for intent in index.intents if intent in dataset.contexts}
+    state = ModelState(encoder, index, calibration, job.origin(), contexts=contexts)
+    return Trained(state, split, features, held, network)
 
 
 def _decoder(job: Job, recipe: Generative, examples: list[Example]) -> Built:

@@ -4,6 +4,8 @@
 const REASONS = {
   low_score: "The score is below the threshold.",
   out_of_scope_example: "The nearest example is an out-of-scope one.",
+  refusal: "The message says not to do it.",
+  ineligible: "It asks for an intent that the limits rule out.",
   no_label: "What the model wrote holds none of its labels.",
   blank: "The message is blank.",
   unreadable: "The model's vocabulary has no part of the message.",
@@ -39,19 +41,47 @@ function row(name, figure, ...notes) {
   return element("tr", "", element("td", "", element("bdi", name), ...notes), element("td", figure));
 }
 
+function ticked(id) {
+  return [...byId(id).querySelectorAll("div :checked")].map((box) => box.value);
+}
+
+// The boxes are made again only when the names change, so that they keep their ticks and the focus.
+function showChoices(id, names) {
+  const list = byId(id).querySelector("div"), before = ticked(id), key = JSON.stringify(names);
+  if (list.dataset.names === key) return;
+  list.dataset.names = key;
+  byId(id).hidden = !names.length;
+  list.replaceChildren(...names.map((value) => {
+    const box = Object.assign(element("input", ""), { type: "checkbox", value, checked: before.includes(value) });
+    return element("label", "", box, " ", element("bdi", value));
+  }));
+}
+
+function question() {
+  const only = ticked("only");
+  return {
+    text: byId("message").value,
+    only: only.length ? only : null,
+    contexts: byId("in-context").checked ? ticked("contexts") : null,
+  };
+}
+
 function showModel(model) {
+  showChoices("only", model.intent_names);
+  showChoices("contexts", model.contexts);
   const counts = `${model.intents} intents, ${model.examples.toLocaleString("en")} examples`;
   byId("about").textContent = `${counts}, ${model.recipe} recipe`;
 }
 
-function showPrediction({ text, intent, in_scope, score, reason, candidates, nearest, did_you_mean }, threshold) {
+function showPrediction(prediction, threshold) {
+  const { text, intent, in_scope, score, reason, candidates, nearest, did_you_mean, requests } = prediction;
   const scored = candidates.length > 0;
   byId("verdict").hidden = false;
   byId("verdict").classList.toggle("accepted", in_scope);
   byId("echo").textContent = text;
   byId("decision").textContent = in_scope ? intent : "Out of scope";
-  const question = did_you_mean.length ? ` Worth asking which: ${did_you_mean.join(", ")}.` : "";
-  byId("explanation").textContent = (in_scope ? "In scope." : REASONS[reason] ?? reason) + question;
+  const doubt = did_you_mean.length ? ` Worth asking which: ${did_you_mean.join(", ")}.` : "";
+  byId("explanation").textContent = (in_scope ? "In scope." : REASONS[reason] ?? reason) + doubt;
   for (const id of ["gauge", "figures", "evidence"]) byId(id).hidden = !scored;
 
   // From 0 to 1, stretched where a score lies outside that.
@@ -61,6 +91,8 @@ function showPrediction({ text, intent, in_scope, score, reason, candidates, nea
   byId("mark").style.left = along(threshold);
   byId("figures").textContent = `Score ${score.toFixed(3)} against a threshold of ${threshold.toFixed(3)}`;
 
+  byId("several").hidden = requests.length < 2;
+  byId("requests").replaceChildren(...requests.map((r) => row(r.text, r.score.toFixed(3), element("small", r.intent))));
   byId("candidates").replaceChildren(...candidates.map((c) => row(c.intent, `${(100 * c.confidence).toFixed(1)}%`)));
   byId("nearest").replaceChildren(
     ...nearest.map((n) => row(n.text ?? "(text not saved)", n.similarity.toFixed(3), element("small", n.intent))),
@@ -69,18 +101,21 @@ function showPrediction({ text, intent, in_scope, score, reason, candidates, nea
 
 function showError(error) {
   byId("error").textContent = error.message;
-  byId("verdict").hidden = byId("evidence").hidden = true;
+  for (const id of ["verdict", "several", "evidence"]) byId(id).hidden = true;
 }
+
+byId("contexts").querySelector("div").addEventListener("change", () => { byId("in-context").checked = true; });
 
 byId("form").addEventListener("submit", async (event) => {
   event.preventDefault();
   const turn = ++latest; // a slow answer must not replace a later one
   try {
-    // The model is asked for each time, since a reload moves the threshold.
-    const [prediction, model] = await Promise.all([call("predict", { text: byId("message").value }), call("model")]);
+    // The model is asked for each time, since a reload moves the threshold and may remove a ticked intent.
+    const model = await call("model");
+    showModel(model);
+    const prediction = await call("predict", question());
     if (turn !== latest) return;
     byId("error").textContent = "";
-    showModel(model);
     showPrediction(prediction, model.threshold);
   } catch (error) {
     if (turn === latest) showError(error);

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
 from inscope.server.access import Guard
+from inscope.server.batching import Options
 from inscope.server.bodies import ERRORS, as_json, error_responses, read_object, request_body, validated
 from inscope.server.rasa.parses import RANKING_LENGTH, Parse, from_payload, from_prediction
 from inscope.server.rasa.payloads import read_payload
@@ -34,7 +35,7 @@ def add_rasa_routes(app: FastAPI, service: Service, guard: Guard) -> None:
         classifier = service.model.current.classifier
         if payload := read_payload(message.text, classifier.intents):
             return as_json(from_payload(message.text, payload))
-        [prediction] = await service.predict(request, [message.text], RANKING_LENGTH)
+        [prediction] = await service.predict(request, [message.text], Options(RANKING_LENGTH))
         return as_json(from_prediction(prediction, classifier.threshold))
 
     @app.get(

@@ -1,0 +1,69 @@
+"""Cutting a message where a new request may begin: at punctuation and at conjunctions."""
+
+import re
+from typing import NamedTuple
+
+from inscope.model.parts import BREAK
+from inscope.model.preparation import ADDRESS
+
+ENGLISH = r"and(?: then)?|but|also|plus|as well as|additionally|after that|by the way|btw"
+# Some of these are also English words, so only a bot in another language is cut at them.
+FOREIGN = r"y|e|et|und|och|og|pero|mais|mas|aber|además|también|também|aussi|puis|außerdem|inoltre|и|а также"
+CHINESE_AND_JAPANESE = r"\u3040-\u30ff\u3400-\u9fff"
+SENTENCE_END = re.compile(r"[.!?…\n。！？؟]")
+WORD = re.compile(rf"[{CHINESE_AND_JAPANESE}]{{1,2}}|[^\W\d_]\S*")
+MIN_WORDS = 2  # "shoes" in "socks and shoes" is no clause
+MAX_CLAUSES = 32
+
+
+def _gap(conjunctions: str) -> re.Pattern[str]:
+    mark = rf"{BREAK.pattern}|[，；：！？،؟]|(?<=\s)[&+](?=\s)|(?<![\w'’-])(?:{conjunctions})(?![\w'’-])"
+    return re.compile(rf"(?:{mark})(?:\s|{mark}|then\b)*+", re.IGNORECASE)
+
+
+ENGLISH_GAP, ANY_GAP = _gap(f"{ENGLISH}|then"), _gap(f"{ENGLISH}|then|{FOREIGN}")
+
+
+class Clause(NamedTuple):
+    start: int  # in the message as given
+    end: int
+    gap: str  # what stands between it and the clause before
+
+    @property
+    def opens_sentence(self) -> bool:
+        return bool(SENTENCE_END.search(self.gap))
+
+
+def clauses_of(text: str, english: bool) -> list[Clause]:
+    """The clauses of a text that has several, in order. A lone word joins a neighbour, if it can."""
+    gaps = ENGLISH_GAP if english else ANY_GAP
+    if not gaps.search(text):
+        return []
+    masked = ADDRESS.sub(lambda address: _masked(address[0]), text)
+    edges = [0, *(edge for gap in gaps.finditer(masked) for edge in gap.span()), len(text)]
+    clauses: list[Clause] = []
+    previous_end = 0
+    lone: Clause | None = None  # the piece before, if it is a word that no clause has taken
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        piece = text[start:end]
+        if not piece.strip():
+            continue
+        start, end = end - len(piece.lstrip()), start + len(piece.rstrip())
+        clause = Clause(start, end, text[previous_end:start])
+        if lone and not BREAK.search(clause.gap):
+            clause = lone._replace(end=end)
+        lone = None
+        if len(WORD.findall(text, clause.start, end)) >= MIN_WORDS:
+            clauses.append(clause)
+        elif clauses and not clause.opens_sentence and clauses[-1].end == previous_end:
+            clauses[-1] = clauses[-1]._replace(end=end)
+        else:
+            lone = clause
+        previous_end = end
+    return clauses[:MAX_CLAUSES] if len(clauses) > 1 else []
+
+
+def _masked(address: str) -> str:
+    """As many characters, with nothing to cut at but the punctuation that follows the address."""
+    bare = address.rstrip(".,;:!?)")
+    return "x" * len(bare) + address[len(bare) :]

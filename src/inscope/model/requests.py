@@ -1,0 +1,111 @@
+"""Finding the several requests of one message, among its clauses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+
+from inscope.model.clauses import Clause, clauses_of
+from inscope.model.decision import answer_messages
+from inscope.model.eligibility import Eligibility
+from inscope.model.messages import read_messages
+from inscope.model.prediction import Prediction, Reason, Request
+from inscope.model.state import ModelState
+from inscope.scoring.background import MIN_PLEASANTRY_COSINE
+from inscope.scoring.bank import SAME, Bank
+from inscope.scoring.features import OUTSIDE
+
+# A clause is a further request only if it is accepted, and reaches a minimum that depends on how it is joined.
+# "Also" announces a request, so there is none. A comma alone more often sets off a reason or a detail.
+ANNOUNCING = re.compile(r"also|plus|then|additionally|after that|by the way|btw", re.IGNORECASE)
+MIN_SCORE, MIN_SCORE_AFTER_COMMA = 0.35, 0.45
+CLAUSE_PENALTY = 0.04  # for each doubling of the clauses, since each is one more chance of a false match
+CONDITION = re.compile(r"(?:if|since|because|although|though|unless)\b", re.IGNORECASE)  # asks for nothing
+
+
+class _Answer(NamedTuple):
+    """What the model makes of one clause alone."""
+
+    intent: str | None  # None when rejected
+    score: float
+    reason: Reason | None
+    small_talk: bool
+
+
+def find_requests(
+    state: ModelState, predictions: Sequence[Prediction], eligibility: Eligibility | None
+) -> Iterator[list[Request]]:
+    """Each message's requests. One that is rejected has some only if just a part of it is ineligible."""
+    clauses = [_clauses(state, prediction) for prediction in predictions]
+    texts = [p.text[c.start : c.end] for p, own in zip(predictions, clauses, strict=True) for c in own]
+    answers = _answers(state, texts, eligibility)  # a generator, so it reads nothing if there is no clause
+    for prediction, own in zip(predictions, clauses, strict=True):
+        several = _several(prediction, own, list(islice(answers, len(own)))) if own else []
+        if several or prediction.intent is None:
+            yield several
+        else:
+            yield [Request(prediction.text, 0, len(prediction.text), prediction.intent, prediction.score)]
+
+
+def _clauses(state: ModelState, prediction: Prediction) -> list[Clause]:
+    """A model that does not prepare its texts reads each message whole, and so does any with its own examples."""
+    preparation = state.encoder.tokenizer.preparation
+    if preparation is None or prediction.reason not in (None, "ineligible"):
+        return []
+    # A part that is an example scores less than the example would.
+    is_example = prediction.nearest[0].similarity >= SAME and (
+        prediction.score >= SAME or not prediction.in_scope
+    )
+    return [] if is_example else clauses_of(prediction.text, preparation.english)
+
+
+def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | None) -> Iterator[_Answer]:
+    index, messages = state.index, read_messages(state.encoder, texts)
+    scores, answers = answer_messages(state, messages, eligibility)
+    small_talk = np.isin(answers, index.small_talk)
+    if index.generic and len(messages.owners):
+        pleasantries, wholes = index.generic.pleasantries, messages.wholes()
+        bank = Bank(pleasantries, np.zeros(len(pleasantries), np.intp), intents=1)
+        cosines = bank.search(wholes.features.embeddings).similarities.max(axis=1)
+        small_talk[wholes.owners] |= cosines >= MIN_PLEASANTRY_COSINE
+    for place, answer in enumerate(answers):
+        intent, reason = (None, scores.reasons[place]) if answer == OUTSIDE else (index.labels[answer], None)
+        yield _Answer(intent, float(scores.in_scope[place]), reason, bool(small_talk[place]))
+
+
+def _several(message: Prediction, clauses: list[Clause], answers: list[_Answer]) -> list[Request]:
+    """A request for each distinct intent of the clauses. Empty unless the message asks for several things."""
+    asking, details = {}, set()
+    for place, (intent, score, reason, small_talk) in enumerate(answers):
+        if small_talk or reason not in (None, "low_score"):
+            continue
+        stands_alone = score >= _min_score(clauses, place) and not CONDITION.match(
+            message.text, clauses[place].start
+        )
+        if intent is not None and (intent == message.intent or stands_alone):
+            asking[place] = intent
+        else:
+            details.add(place)
+
+    requests: dict[str, Request] = {}
+    for intent, run in groupby(asking, asking.__getitem__):
+        places = list(run)
+        first, last = places[0], places[-1]
+        # A detail belongs to the request before it in its sentence, or else to the one after.
+        while first - 1 in details and not clauses[first].opens_sentence:
+            details.remove(first := first - 1)
+        while last + 1 in details and not clauses[last + 1].opens_sentence:
+            details.remove(last := last + 1)
+        start, end, score = clauses[first].start, clauses[last].end, max(answers[p].score for p in places)
+        requests.setdefault(intent, Request(message.text[start:end], start, end, intent, score))
+    ineligible = any(answer.reason == "ineligible" and not answer.small_talk for answer in answers)
+    return list(requests.values()) if len(requests) + ineligible > 1 else []
+
+
+def _min_score(clauses: list[Clause], place: int) -> float:
+    gap = clauses[place or 1].gap
+    minimum = 0 if ANNOUNCING.search(gap) else MIN_SCORE_AFTER_COMMA if gap.strip() == "," else MIN_SCORE
+    return minimum + CLAUSE_PENALTY * log2(len(clauses) / 2)
