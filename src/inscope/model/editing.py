@@ -199,4 +199,4 @@ def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[M
         len(added), len(held) - len(kept), sorted(gained), sorted(lost), calibration.stale, retrain
     )
     contexts = {intent: state.contexts[intent] for intent in index.intents if intent in state.contexts}
-    return ModelState(state.encoder, index, calibration, origin, previous, contexts), change
+    return ModelState(state.encoder, index, calibration, origin, previous, contexts, state.extractor), change

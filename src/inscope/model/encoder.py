@@ -16,12 +16,13 @@ from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
 from inscope.model.token_bag import with_token_bag
 from inscope.model.tokenizer import Tokenizer, Tokens, equal_length_batches
-from inscope.scoring.features import Features
+from inscope.scoring.features import Features, TokenVectors
 
 BATCH_TOKENS = 256
 BLOCK_SIZE = 1024  # enough to fill the batches of each length
 ERRORS_ONLY = 3  # ONNX Runtime's log level
 GRAPH, TOKENIZER, WORDS, READING = "encoder.onnx", "tokenizer.json", "words.json", "reading.json"
+TOKENS = "tokens"  # the output with a vector for each token
 
 
 class _Reading(BaseModel):
@@ -79,9 +80,10 @@ class OnnxEncoder:
     def _run(self, sequences: Sequence[Tokens]) -> Features:
         def run(batch: list[int]) -> Features:
             ids = np.array([sequences[index] for index in batch], dtype=np.int64)
-            return Features(
-                **dict(zip(self._outputs, self._session.run(None, {"input_ids": ids}), strict=True))
-            )
+            outputs = dict(zip(self._outputs, self._session.run(None, {"input_ids": ids}), strict=True))
+            if TOKENS in outputs:
+                outputs[TOKENS] = np.fromiter(map(TokenVectors, ids.tolist(), outputs[TOKENS]), object)
+            return Features(**outputs)
 
         batches = list(equal_length_batches(sequences, BATCH_TOKENS))
         if len(batches) == 1:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from inscope.model.encoder import Encoder
+from inscope.model.entities.extractor import Extractor
 from inscope.model.index import Index
 from inscope.scoring.calibration import Calibration
 
@@ -30,3 +31,4 @@ class ModelState:
     origin: Origin
     previous_calibration: Calibration | None = None  # what undoing a calibration goes back to
     contexts: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of each intent that needs any
+    extractor: Extractor | None = None  # None in a model with no entities

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from inscope.errors import InscopeError
 from inscope.model import card, folder
 from inscope.model.encoder import Encoder
+from inscope.model.entities.extractor import Extractor
 from inscope.model.index import Index
 from inscope.model.state import ModelState, Origin
 from inscope.scoring.background import Generic
@@ -75,6 +76,8 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         origin=state.origin,
     )
     files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(_arrays(state))}
+    if state.extractor:
+        files |= state.extractor.files()
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
     folder.check_destination(path)
@@ -151,4 +154,5 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
     contexts = {intent: frozenset(needed) for intent, needed in manifest.contexts.items()}
-    return ModelState(open_encoder(files, threads), index, calibration, manifest.origin, previous, contexts)
+    encoder, extractor = open_encoder(files, threads), Extractor.from_files(files)
+    return ModelState(encoder, index, calibration, manifest.origin, previous, contexts, extractor)

@@ -28,7 +28,9 @@ class Tokenizer:
         loaded: Any = tokenizers.Tokenizer.from_str(spec)
         self._backend = loaded.compile() if hasattr(loaded, "compile") else loaded
         self._special: Tokens = self._backend.encode("").ids  # such as [CLS] and [SEP]
-        model = json.loads(spec)["model"]
+        settings = json.loads(spec)
+        model = settings["model"]
+        self._max_tokens: int | None = (settings.get("truncation") or {}).get("max_length")
         unknown = model.get("unk_token")
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
 
@@ -62,6 +64,14 @@ class Tokenizer:
         )
         end = start + len(tokens) - len(self._special)
         return tokens[:start], tokens[start:end], tokens[end:]
+
+    def pieces(self, tokens: Tokens) -> list[str]:
+        """Each token as the vocabulary spells it."""
+        return [self._backend.id_to_token(token) for token in tokens]
+
+    def is_full(self, tokens: Tokens) -> bool:
+        """Whether the text may have been cut short."""
+        return len(tokens) == self._max_tokens
 
     def is_blank(self, tokens: Tokens) -> bool:
         return tokens == self._special

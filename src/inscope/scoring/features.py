@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,21 @@ NO_LABEL = -1.0  # every logit of a text for which a model wrote no label
 
 
 @dataclass(frozen=True)
+class TokenVectors:
+    """One text's tokens, special ones included, and a vector for each. In a saved model, those are tag scores."""
+
+    ids: list[int]
+    vectors: Floats  # (tokens, width)
+
+
+@dataclass(frozen=True)
 class Features:
     embeddings: Floats  # (texts, width)
     layers: Floats | None = None  # (texts, layers, encoder width)
     logits: Floats | None = None  # (texts, intents)
     classifier_input: Floats | None = None  # (texts, its width): what the logits are a linear map of
     sampled_logits: Floats | None = None  # (texts, passes, intents), with dropout on; from torch alone
+    tokens: NDArray[Any] | None = None  # (texts,) of TokenVectors, from a model with a tagger
 
     def __len__(self) -> int:
         return len(self.embeddings)

@@ -11,17 +11,24 @@ from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.scorers import SCORERS
+from inscope.training.entities.tags import Tagging
 from inscope.training.extra import require_tuning
 from inscope.training.job import Job
 from inscope.training.onnx.accuracy import quantise_if_accurate
 from inscope.training.onnx.pretrained import untuned
+from inscope.training.onnx.tagging import add_middle_layer
 from inscope.training.onnx.vocabulary import warn_if_uncovered
 
 if TYPE_CHECKING:
     from inscope.training.torch.network import Network
 
 
-def tune(job: Job, examples: Sequence[Example], preparation: Preparation | None = None) -> "Network | None":
+def tune(
+    job: Job,
+    examples: Sequence[Example],
+    preparation: Preparation | None = None,
+    tagging: Tagging | None = None,
+) -> "Network | None":
     """The network tuned on the in-scope examples, or None for a recipe with no objectives."""
     if not job.recipe.objectives:
         return None
@@ -29,25 +36,34 @@ def tune(job: Job, examples: Sequence[Example], preparation: Preparation | None 
     from inscope.training.torch import loop
 
     in_scope = [example for example in examples if not example.out_of_scope]
+    tags = tagging.of([example.text for example in in_scope]) if tagging and job.recipe.tagging else None
     if preparation:
         in_scope = [example._replace(text=preparation(example.text)) for example in in_scope]
-    return loop.tune(job.recipe, in_scope, job.seed, job.progress, job.selection_rows, job.checkpoint)
+    return loop.tune(
+        job.recipe, in_scope, job.seed, job.progress, job.selection_rows, job.checkpoint, tags=tags
+    )
 
 
 def export(
-    job: Job, network: "Network | None", texts: Sequence[str], preparation: Preparation | None = None
+    job: Job,
+    network: "Network | None",
+    texts: Sequence[str],
+    preparation: Preparation | None = None,
+    with_tokens: bool = False,
 ) -> tuple[onnx.ModelProto, Tokenizer]:
     """The network's fp32 ONNX graph, or else the encoder's published one, with a tokenizer for the texts."""
     recipe = job.recipe
     if network is None:
         recipe.check_scorer(["embeddings"])
-        graph, tokenizer = untuned(recipe)
+        graph, tokenizer = untuned(recipe, with_tokens)
         warn_if_uncovered(recipe.encoder, tokenizer, texts)
     else:
         from inscope.training.torch.export import to_onnx
 
         outputs = {"embeddings", SCORERS[recipe.scorer].reads, *job.extra_outputs}
-        graph, tokenizer = to_onnx(network, outputs), network.backbone.tokenizer
+        graph, tokenizer = to_onnx(network, outputs, with_tokens), network.backbone.tokenizer
+    if with_tokens:
+        add_middle_layer(graph)
     speller = Speller().with_words_of(texts) if recipe.mend_typos else None
     return graph, Tokenizer(tokenizer.spec, speller, preparation)
 

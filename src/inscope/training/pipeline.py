@@ -1,5 +1,6 @@
 """From examples to a model."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from inscope.data import Dataset
@@ -7,6 +8,8 @@ from inscope.model.messages import Messages, read_messages
 from inscope.model.state import ModelState
 from inscope.scoring.features import Features
 from inscope.training.encoder import export, quantise, tune
+from inscope.training.entities.learning import learn_tagger, make_rules
+from inscope.training.entities.tags import Tagging
 from inscope.training.indexing import build_index, calibrate_index, encode_generic
 from inscope.training.job import Job
 from inscope.training.preparing import prepare
@@ -32,9 +35,13 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     texts = [example.text for example in split.train]
 
     preparation = prepare(job, dataset)
-    network = tune(job, split.train, preparation)
-    graph, tokenizer = export(job, network, texts, preparation)
+    extractor = make_rules(job, dataset)
+    network = tune(job, split.train, preparation, Tagging(dataset) if dataset.spans else None)
+    graph, tokenizer = export(job, network, texts, preparation, with_tokens=bool(dataset.spans))
     encoder = quantise(job, graph, tokenizer, probe=dataset.texts)
+    if extractor and dataset.spans:
+        encoder, tagger = learn_tagger(job, dataset, encoder)
+        extractor = replace(extractor, tagger=tagger)
 
     features = encoder.encode(texts, job.progress)
     index = build_index(job, split.train, features, encode_generic(job, encoder))
@@ -42,5 +49,5 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
     index, calibration = calibrate_index(job, encoder, index, split, features, held)
     contexts = {intent: dataset.contexts[intent] for intent in index.intents if intent in dataset.contexts}
-    state = ModelState(encoder, index, calibration, job.origin(), contexts=contexts)
+    state = ModelState(encoder, index, calibration, job.origin(), contexts=contexts, extractor=extractor)
     return Trained(state, split, features, held, network)

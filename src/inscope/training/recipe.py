@@ -33,6 +33,8 @@ class Recipe(BaseModel):
     paraphrases: str | None = None
     dropout: float | None = Field(default=0.1, ge=0, lt=1)  # None leaves the encoder's own
     freeze: Literal["nothing", "words", "lower-third", "encoder"] = "words"
+    tagging: float = Field(default=0, ge=0)  # on data with spans, the weight of a loss on each token's tag
+    tagging_boost: float = Field(default=1, gt=0)  # that loss multiplies the learning rates by this
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)

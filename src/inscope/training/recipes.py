@@ -29,6 +29,8 @@ DEFAULT = Recipe(
     epochs=4,
     max_steps=1200,
     short_run=120,
+    tagging=3,
+    tagging_boost=3,
     **FOR_CUSTOMERS,
 )
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,5 +1,6 @@
 """Rewriting an ONNX graph without naming every value by hand."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ class Editor:
         self.nodes: list[onnx.NodeProto] = []
         self._graph = model.graph
         self._opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-        self._name_count = len(model.graph.node) + len(
-            model.graph.initializer
-        )  # avoids an earlier edit's names
+        taken = {name for node in model.graph.node for name in (*node.input, *node.output)}
+        names = (f"inscope_{n}" for n in count(len(model.graph.node) + len(model.graph.initializer) + 1))
+        self._names = (name for name in names if name not in taken)  # an earlier edit may have used some
 
     def constant(self, value: Any) -> str:
         name = self._new_name()
@@ -46,5 +47,4 @@ class Editor:
         del self._graph.node[:replaced]
 
     def _new_name(self) -> str:
-        self._name_count += 1
-        return f"inscope_{self._name_count}"
+        return next(self._names)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from inscope.errors import InscopeError
-from inscope.model.encoder import OnnxEncoder
+from inscope.model.encoder import TOKENS, OnnxEncoder
 from inscope.training.torch.network import Network
 
 OPSET = 17
@@ -28,12 +28,13 @@ class _ExportedModule(nn.Module):
         self.fields = fields
 
     def forward(self, input_ids: Tensor) -> tuple[Tensor, ...]:
-        features = self.head(self.backbone(input_ids)).features()
+        states = self.backbone(input_ids)
+        features = self.head(states).features() | {TOKENS: states.tokens}
         return tuple(features[field].clone() for field in self.fields)  # two fields may be one tensor
 
 
 @torch.no_grad()
-def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
+def to_onnx(network: Network, wanted: Collection[str], with_tokens: bool = False) -> onnx.ModelProto:
     """Export a graph with the wanted fields of Features that the network has, and check it against torch."""
     if sum(weights.nbytes for weights in network.parameters()) >= MAX_BYTES:
         raise InscopeError("This encoder is past ONNX's limit of 2 GB. Choose a smaller one.")
@@ -41,7 +42,7 @@ def to_onnx(network: Network, wanted: Collection[str]) -> onnx.ModelProto:
     expected = network(tokenizer(CHECK_TEXTS)).features()
     fields = [field for field in expected if field in wanted]
     try:
-        graph = _trace(network, fields)
+        graph = _trace(network, [*fields, TOKENS] if with_tokens else fields)
     except RuntimeError as error:
         raise InscopeError(
             f"This encoder does not export to ONNX: {error!s:.200}. Choose another."
@@ -70,7 +71,10 @@ def _trace(network: Network, fields: list[str]) -> bytes:
             graph,  # type: ignore[arg-type]
             input_names=["input_ids"],
             output_names=fields,
-            dynamic_axes={"input_ids": {0: "texts", 1: "tokens"}} | {field: {0: "texts"} for field in fields},
+            dynamic_axes={
+                name: {0: "texts", 1: "tokens"} if name in ("input_ids", TOKENS) else {0: "texts"}
+                for name in ("input_ids", *fields)
+            },
             opset_version=OPSET,
             dynamo=False,  # the dynamo exporter takes six times as long, and needs another package
         )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import cache
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from inscope._utils import Progress
 from inscope.data import Example
 from inscope.errors import InscopeError, look_up, warn
+from inscope.training.entities.tags import Tags
 from inscope.training.onnx.vocabulary import warn_if_uncovered
 from inscope.training.paraphrases import paraphrases_for
 from inscope.training.recipe import Recipe
@@ -28,6 +29,7 @@ from inscope.training.torch.network import Network
 from inscope.training.torch.objectives import OBJECTIVES
 from inscope.training.torch.schedule import batches, make_optimiser, set_rate, weights_at
 from inscope.training.torch.selection import BestOnValidation
+from inscope.training.torch.tagging import WithTags
 
 STARTING_EXAMPLES = 8  # of each intent, shown to the objectives before training
 
@@ -48,8 +50,9 @@ def tune(
     valid: Sequence[Example] = (),
     checkpoint: Path | None = None,
     make_network: Callable[[Recipe, Sequence[str]], Network] = exportable_network,
+    tags: Tags | None = None,
 ) -> Network:
-    """Train a network on in-scope examples. Intents are numbered in sorted order."""
+    """Train a network on in-scope examples. Intents are numbered in sorted order. `tags` has a row for each."""
     given = len(examples)
     examples = [*examples, *(names_as_examples(examples) if recipe.intent_names else ())]
     texts = [example.text for example in examples]
@@ -71,12 +74,12 @@ def tune(
     augment = Augmenter(
         backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
     )
-    prepared, optimiser = accelerator.prepare(
-        network, make_optimiser(recipe, backbone, [network.head, objectives])
-    )
+    trained = WithTags(network, tags.tag_count).to(accelerator.device) if tags else network
+    new = [network.head, objectives, *([trained.classify] if isinstance(trained, WithTags) else [])]
+    prepared, optimiser = accelerator.prepare(trained, make_optimiser(recipe, backbone, new))
     best = BestOnValidation(network, [row.text for row in valid], [numbers[row.intent] for row in valid])
     checkpoints = Checkpoints(
-        checkpoint, {"network": network, "objectives": objectives, "optimiser": optimiser, "best": best}
+        checkpoint, {"network": trained, "objectives": objectives, "optimiser": optimiser, "best": best}
     )
     pretrained = deepcopy(backbone.state_dict()) if recipe.short_run >= max(steps, 1) else None
 
@@ -90,15 +93,19 @@ def tune(
             for view in recipe.views
             for row in rows
         ]
+        if tags:  # the intents' names come after the given examples, and have none
+            batch = list(zip(batch, cycle(tags.rows[row] if row < given else None for row in rows)))
         outputs = shared_pass(accelerator, prepared, batch)
         weights = weights_at(recipe, steps, step)
         loss = _loss(objectives, weights, steps, outputs, labels[rows])
+        if outputs.tag_losses is not None:
+            loss = loss + recipe.tagging * outputs.tag_losses.mean()
         if not loss.isfinite():
             raise InscopeError(f"Training diverged at step {step + 1}. Set a lower learning_rate.")
         accelerator.backward(loss)
         if recipe.max_gradient_norm:
-            accelerator.clip_grad_norm_(network.parameters(), recipe.max_gradient_norm)
-        set_rate(optimiser, recipe, steps, step)
+            accelerator.clip_grad_norm_(trained.parameters(), recipe.max_gradient_norm)
+        set_rate(optimiser, recipe, steps, step, recipe.tagging_boost if tags else 1)
         optimiser.step()
         optimiser.zero_grad()
         if (step + 1) % steps_per_epoch == 0 or step + 1 == steps:
@@ -108,7 +115,8 @@ def tune(
     best.restore()
     if pretrained:
         network.lean_on(pretrained)
-    return accelerator.unwrap_model(prepared, keep_fp32_wrapper=False).cpu().eval()
+    accelerator.unwrap_model(prepared, keep_fp32_wrapper=False)  # takes mixed precision off its forward
+    return network.cpu().eval()
 
 
 def describe_device() -> str:

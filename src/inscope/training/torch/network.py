@@ -10,7 +10,7 @@ from inscope._utils import blocks
 from inscope.errors import look_up
 from inscope.model.tokenizer import Tokens
 from inscope.training.recipe import Recipe
-from inscope.training.torch.backbone import Backbone
+from inscope.training.torch.backbone import Backbone, States
 from inscope.training.torch.heads import HEADS, Outputs
 from inscope.training.torch.packing import choose_runner
 
@@ -30,7 +30,10 @@ class Network(nn.Module):
         return tokens
 
     def forward(self, sequences: Sequence[Tokens]) -> Outputs:
-        return self.head(self._run(self.backbone, sequences))
+        return self.head(self.states(sequences))
+
+    def states(self, sequences: Sequence[Tokens]) -> States:
+        return self._run(self.backbone, sequences)
 
     @torch.no_grad()
     def lean_on(self, pretrained: Mapping[str, Tensor]) -> None:

@@ -42,7 +42,9 @@ def make_optimiser(recipe: Recipe, pretrained: nn.Module, new: Sequence[nn.Modul
     return torch.optim.AdamW(groups, eps=1e-6, fused=True)
 
 
-def set_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, steps: int, step: int) -> None:
+def set_rate(
+    optimiser: torch.optim.Optimizer, recipe: Recipe, steps: int, step: int, boost: float = 1
+) -> None:
     """Set this step's learning rate: a linear warm-up, then the recipe's decay."""
     warmup = round(recipe.warmup * steps)
     if step < warmup:
@@ -52,4 +54,4 @@ def set_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, steps: int, step:
     else:
         share = 1
     for group in optimiser.param_groups:
-        group["lr"] = share * group["full_rate"]
+        group["lr"] = boost * share * group["full_rate"]

@@ -20,6 +20,7 @@ class Outputs(NamedTuple):
     classifier_input: Tensor | None = None
     # (loss, step) → the embeddings after moving each token vector by `step` along the loss's gradient.
     adversarial: Callable[[Tensor, float], Tensor] | None = None
+    tag_losses: Tensor | None = None  # (texts,), in training on data with spans
 
     @property
     def embeddings(self) -> Tensor:

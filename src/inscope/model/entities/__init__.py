@@ -1,0 +1,1 @@
+"""Finding entities in messages: by a learned tagger, by lists and patterns, and by parsers."""

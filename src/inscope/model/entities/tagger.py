@@ -1,0 +1,79 @@
+"""The learned tagger: from the encoder's scores for a message's words to its entities."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from inscope.model.entities.crf import posterior, transition_factors
+from inscope.model.entities.cues import CueWeights, cues_of
+from inscope.model.entities.entity import Entity
+from inscope.model.entities.words import Word
+from inscope.scoring.features import Floats
+
+MIN_CONFIDENCE = 0.3
+PAUSES = frozenset(",;:!?。、")
+
+
+class Label(NamedTuple):
+    entity: str
+    role: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """A CRF. Its weights for the words' vectors are in the encoder's graph, which gives each token's scores."""
+
+    labels: list[Label]
+    cue_weights: CueWeights
+    transitions: Floats  # (tags, tags)
+
+    @cached_property
+    def types(self) -> set[str]:
+        return {label.entity for label in self.labels}
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return transition_factors(self.transitions.astype(np.float64))
+
+    def __call__(self, words: Sequence[Word], scores: Floats) -> Iterator[Entity]:
+        """Decode each word's place in a span first, and then the span's label, so that doubt cannot split one."""
+        entries = self.cue_weights.entries(cues_of([word[0] for word in words]))
+        scores = scores + self.cue_weights.scores(*entries, scores.shape)
+        tags = posterior(scores, self._factors).tags
+        begins, goes_on = tags[:, 1::2], tags[:, 2::2]
+        by_label = begins + goes_on
+        inside, continues = tags[:, 0] < 0.5, goes_on.sum(axis=1) > begins.sum(axis=1)
+        continues[1:] &= inside[1:] & inside[:-1]
+        for first, end in pairwise([0, *(np.flatnonzero(~continues[1:]) + 1).tolist(), len(words)]):
+            if inside[first]:
+                confidences = by_label[first:end].mean(axis=0)
+                best = confidences.argmax()
+                if confidences[best] >= MIN_CONFIDENCE and (kept := _trimmed(words[first:end])):
+                    yield _entity(kept, self.labels[best], float(confidences[best]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"transitions": self.transitions, **self.cue_weights._asdict()}
+
+    @staticmethod
+    def from_arrays(labels: list[Label], arrays: Mapping[str, np.ndarray]) -> "Tagger":
+        return Tagger(
+            labels, CueWeights(*(arrays[name] for name in CueWeights._fields)), arrays["transitions"]
+        )
+
+
+def _trimmed(words: Sequence[Word]) -> Sequence[Word]:
+    """Without punctuation at either end, which examples seldom show. The last stop of "p.m." stays."""
+    loose = PAUSES | {"."} if sum(word[0] == "." for word in words) == 1 else PAUSES
+    kept = [place for place, word in enumerate(words) if word[0] not in loose]
+    return words[kept[0] : kept[-1] + 1] if kept else []
+
+
+def _entity(words: Sequence[Word], label: Label, confidence: float) -> Entity:
+    start, end = words[0].start(), words[-1].end()
+    text = words[0].string[start:end]
+    return Entity(label.entity, text, start, end, text, round(confidence, 4), label.role, label.group)

@@ -1,0 +1,51 @@
+"""The stage that gives a model its entities."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from inscope._utils import reported_blocks
+from inscope.data import Dataset
+from inscope.model.encoder import BLOCK_SIZE, OnnxEncoder
+from inscope.model.entities.cues import cues_of
+from inscope.model.entities.extractor import Extractor
+from inscope.model.entities.tagger import Tagger
+from inscope.model.entities.vectors import word_vectors
+from inscope.model.messages import screen
+from inscope.training.entities.fitting import Row, fit
+from inscope.training.entities.rules import make_lists, make_matchers
+from inscope.training.entities.tags import Tagged, Tagging
+from inscope.training.job import Job
+from inscope.training.onnx.tagging import project_tokens
+
+MAX_ROWS = 20_000  # their words' vectors are held in memory
+
+
+def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
+    """An extractor with no tagger yet, or None for data with no entities. A bad pattern fails here, before tuning."""
+    if not dataset.entity_types:
+        return None
+    return Extractor(None, make_lists(dataset), make_matchers(dataset))
+
+
+def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[OnnxEncoder, Tagger | None]:
+    """Fit a tagger on the encoder's token vectors. The encoder that comes back gives tag scores in their place."""
+    tagging = Tagging(dataset)
+    # Authors do not mark the entities of out-of-scope examples, so one without spans says nothing.
+    texts = sorted({e.text for e in dataset if not e.out_of_scope} | dataset.spans.keys())
+    texts = random.Random(job.seed).sample(texts, min(len(texts), MAX_ROWS))
+    rows = list(_rows(job, encoder, [tagged for tagged in map(tagging, texts) if tagged.words]))
+    fitted = fit(rows, tagging.labels, job.seed, job.progress)
+    graph = project_tokens(encoder.graph, fitted.projection, fitted.bias)
+    return OnnxEncoder(graph, encoder.tokenizer, encoder.threads, encoder.token_bag), fitted.tagger
+
+
+def _rows(job: Job, encoder: OnnxEncoder, examples: Sequence[Tagged]) -> Iterator[Row]:
+    for block in reported_blocks(examples, BLOCK_SIZE, "Reading entities", job.progress):
+        screened = [(tagged, screen(encoder.tokenizer, tagged.words[0].string)) for tagged in block]
+        readable = [(tagged, tokens) for tagged, tokens in screened if isinstance(tokens, list)]
+        passes = encoder([tokens for _, tokens in readable]).tokens if readable else None
+        for ((words, tags), _), whole in zip(readable, () if passes is None else passes, strict=True):
+            vectors = word_vectors(encoder, words, whole).astype(np.float16)
+            yield Row(vectors, cues_of([word[0] for word in words]), tags)

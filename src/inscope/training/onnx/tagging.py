@@ -1,0 +1,47 @@
+"""The graph's `tokens` output: first the vectors that a tagger is fitted on, and then its scores."""
+
+from collections import Counter
+
+import numpy as np
+import onnx
+
+from inscope.model.encoder import TOKENS
+from inscope.scoring.features import Floats
+from inscope.training.onnx.editing import Editor
+
+ATTENTION_INPUTS = 3  # queries, keys and values
+
+
+def add_middle_layer(model: onnx.ModelProto) -> None:
+    """Join a middle layer's token vectors to the last's, which say more of the sentence and less of the word.
+
+    A block's input is the value that attention multiplies by three weight matrices. A graph with none is left alone.
+    """
+    weights = {tensor.name for tensor in model.graph.initializer}
+    uses = Counter(n.input[0] for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights)
+    if blocks := [value for value, count in uses.items() if count == ATTENTION_INPUTS]:
+        editor, last = _reopened(model)
+        editor.node("Concat", blocks[len(blocks) // 2], last, axis=-1, output=TOKENS)
+        editor.commit()
+
+
+def project_tokens(graph: bytes, projection: Floats, bias: Floats) -> bytes:
+    model = onnx.load_from_string(graph)
+    editor, vectors = _reopened(model)
+    product = editor.node("MatMul", vectors, editor.constant(projection.astype(np.float32)))
+    editor.node("Add", product, editor.constant(bias.astype(np.float32)), output=TOKENS)
+    editor.commit()
+    return model.SerializeToString()
+
+
+def _reopened(model: onnx.ModelProto) -> tuple[Editor, str]:
+    """An editor that holds all the graph's nodes, and the new name of what was the `tokens` output."""
+    editor, renamed = Editor(model), f"{TOKENS}_{len(model.graph.node)}"
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = [renamed if name == TOKENS else name for name in names]
+    next(output for output in model.graph.output if output.name == TOKENS).type.tensor_type.ClearField(
+        "shape"
+    )
+    editor.nodes.extend(model.graph.node)
+    return editor, renamed

@@ -1,0 +1,107 @@
+import marked
+import pytest
+import tiny
+import words
+
+import inscope
+from inscope.data.dataset import Pattern, WordList
+from inscope.model.entities.entity import Entity
+from inscope.model.entities.finding import _merged
+
+LISTS = (
+    WordList("city", ("York", "New York", "St. Louis", "São Paulo", "東京"), "city"),
+    WordList("New York", ("the big apple", "NYC"), "city", "New York"),
+    WordList("team", ("IT", "C++"), "team"),
+    WordList("untyped", ("zebra",)),
+)
+PATTERNS = (Pattern("order", r"ORD-\d{4}"), Pattern("zip", r"\d{5}"), Pattern("airport", "[A-Z]{3}"))
+
+
+def bot_with(bag, rows=words.TRAIN, **fields):
+    return marked.train(bag, marked.dataset(rows, **fields), settings={"quantise": False})
+
+
+@pytest.fixture(scope="module")
+def ruled(bag, tmp_path_factory):
+    bot_with(bag, word_lists=LISTS, patterns=PATTERNS).save(folder := tmp_path_factory.mktemp("ruled"))
+    return inscope.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("parcel to NEW  york, not York.", [("city", "NEW  york"), ("city", "York")]),
+        ("st louis or são paulo", [("city", "st louis"), ("city", "são paulo")]),
+        ("明日東京へ12345まで", [("city", "東京"), ("zip", "12345")]),
+        ("yorkshire zebra c", []),
+        ("it is for IT and c++", [("team", "IT"), ("team", "c++")]),
+        ("😀 ord-1234 and ORD-9876", [("order", "ord-1234"), ("order", "ORD-9876")]),
+        ("123456 is too long, 12345 is not", [("zip", "12345")]),
+        ("the way to LAX", [("airport", "LAX")]),
+        ("", []),
+        ("12345 " * 2000, []),
+    ],
+    ids=range(10),
+)
+def test_listed_and_matching_values_are_found_with_no_example(ruled, text, expected):
+    assert marked.found(ruled, text) == expected
+
+
+def test_a_value_is_the_users_spelling_unless_a_synonym_maps_it(ruled):
+    assert marked.entities(ruled, "The Big Apple or yORK") == [
+        [Entity("city", "The Big Apple", 0, 13, "New York", 1.0), Entity("city", "yORK", 17, 21, "yORK", 1.0)]
+    ]
+
+
+def test_a_model_with_no_entities_finds_none_and_saves_nothing_of_them(bot, saved):
+    assert marked.entities(bot, "parcel to York", "") == [[], []]
+    assert bot._state.encoder.encode(["parcel"]).tokens is None
+    assert not [*saved.glob("entities*"), *saved.glob("tagger*")]
+
+
+def test_a_pattern_that_backtracks_for_ever_is_given_up(bag):
+    bot = bot_with(bag, patterns=(Pattern("bad", r"(a|aa)+b\1c"), Pattern("zip", r"\d{5}")))
+    assert marked.found(bot, "a" * 200 + "b c 12345") == [("zip", "12345")]
+    assert marked.found(bot, "aabac") == [("bad", "aabac")]
+
+
+@pytest.mark.parametrize(
+    ("regex", "cause"),
+    [
+        ("(a", "not a regular"),
+        ("a)(b", "not a regular"),
+        ("((a{999}){999}){999}", "repeats that are too large"),
+    ],
+)
+def test_a_bad_pattern_is_named(bag, regex, cause):
+    with pytest.raises(inscope.InscopeError, match=f"for 'code' .*{cause}"):
+        bot_with(bag, patterns=(Pattern("code", regex),))
+
+
+def test_what_the_examples_leave_unmarked_is_left_to_the_tagger(bag):
+    rows = [*words.TRAIN, ("invoice [again](name)", "billing")]
+    data = marked.dataset(
+        rows, word_lists=(WordList("name", ("please", "ada"), "name"),), patterns=(Pattern("name", r"\w+"),)
+    )
+    bot, warnings = tiny.with_warnings(inscope.train, data, recipe="instant", encoder=bag)
+    assert any("is not used, since most of its matches" in warning for warning in warnings)
+    assert marked.found(bot, "ada invoice charge please") == [("name", "ada")]
+
+
+def span(entity, start, end, confidence=1.0, role=None):
+    return Entity(entity, "x" * (end - start), start, end, "", confidence, role)
+
+
+@pytest.mark.parametrize(
+    ("learned", "taught", "winner"),
+    [
+        (span("city", 4, 8, 0.5, "to"), {"city"}, span("city", 4, 8, role="to")),
+        (span("city", 6, 8, 0.9, "to"), {"city"}, span("city", 4, 8, role="to")),
+        (span("city", 0, 8, 0.9), {"city"}, span("city", 0, 8, 0.9)),
+        (span("person", 4, 8, 0.9), {"city", "person"}, span("person", 4, 8, 0.9)),
+        (span("person", 4, 8, 0.5, "to"), {"city", "person"}, span("city", 4, 8)),
+        (span("person", 4, 8, 0.9), {"person"}, span("city", 4, 8)),
+    ],
+)
+def test_a_match_wins_unless_a_sure_tagger_had_the_choice(learned, taught, winner):
+    assert _merged([learned], [span("city", 4, 8)], taught) == [winner]

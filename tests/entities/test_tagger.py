@@ -1,0 +1,193 @@
+import itertools
+import pickle
+import subprocess
+import sys
+
+import marked
+import numpy as np
+import pytest
+import tiny
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import inscope
+from inscope.data.dataset import Pattern, WordList
+from inscope.model.encoder import OnnxEncoder
+from inscope.model.entities.alignment import align
+from inscope.model.entities.crf import posterior, transition_factors
+from inscope.model.entities.finding import find_entities
+from inscope.model.entities.vectors import word_vectors
+from inscope.model.entities.words import words_in
+from inscope.model.messages import read_messages
+from inscope.scoring.features import Features, TokenVectors
+from inscope.training.entities.fitting import _gradients
+
+RULES = {
+    "word_lists": (WordList("city", (*marked.CITIES, "addis ababa"), "city"),),
+    "patterns": (Pattern("order", r"ORD-\d+"),),
+}
+
+
+@pytest.fixture(scope="module")
+def tuned(encoder, tmp_path_factory):
+    model = marked.train(encoder, marked.dataset(**RULES), "default", settings=tiny.SETTINGS)
+    model.save(folder := tmp_path_factory.mktemp("tuned"), texts=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tagger(tuned):
+    return inscope.load(tuned)
+
+
+def test_spans_train_a_tagger_with_roles(tagger):
+    assert marked.found(tagger, "Show me the money of Li Wei!") == [("person", "Li Wei")]
+    assert marked.found(tagger, "send my balance to dee@post.org") == [("contact", "dee@post.org")]
+    assert marked.found(tagger, "tell me about my savings") == []
+    [trip] = marked.entities(tagger, "a card from Addis Ababa to Oslo")
+    assert [(city.value, city.role) for city in trip] == [("Addis Ababa", "from"), ("Oslo", "to")]
+
+
+def test_tagging_shares_the_encoders_pass(tagger, monkeypatch):
+    texts = ["plz 😀 show me the monye of omar", "a card from addis ababa to lima", "mail a@b.org"]
+    messages = read_messages(tagger._state.encoder, texts)
+    monkeypatch.setattr(OnnxEncoder, "_run", None)
+    assert find_entities(tagger._state, texts, messages)[0][0].text == "omar"
+
+
+def test_entities_are_found_past_the_encoders_limit_and_in_any_batch(tagger):
+    text = "tell me about my savings. " * 60 + "show me the money of omar"
+    [alone], [_, _, together] = marked.entities(tagger, text), marked.entities(tagger, "", "oslo", text)
+    assert [(entity.text, entity.end) for entity in alone] == [("omar", len(text))] and together == alone
+
+
+def test_a_saved_tagger_holds_no_texts_and_can_be_pickled(tuned, tagger):
+    for path in [*tuned.glob("entities*"), *tuned.glob("tagger*")]:
+        assert b"omar" not in path.read_bytes() and b"addis" not in path.read_bytes()
+    assert marked.found(pickle.loads(pickle.dumps(tagger)), "show me the money of omar") == [
+        ("person", "omar")
+    ]
+
+
+def test_the_tagging_loss_reaches_the_encoder_only_on_data_with_spans(encoder):
+    def graph(data, weight):
+        settings = tiny.SETTINGS | {"min_steps": 2, "tagging": weight, "quantise": False}
+        return marked.train(encoder, data, "default", settings=settings)._state.index.bank.vectors.tobytes()
+
+    assert graph(marked.dataset(), 1) != graph(marked.dataset(), 3)
+    assert graph(marked.dataset(tiny.TRAIN), 0) == graph(marked.dataset(tiny.TRAIN), 3)
+
+
+def test_instant_tags_without_torch(bag, environment):
+    script = (
+        "import sys; sys.modules['torch'] = None; import marked;"
+        f"print(marked.found(marked.train({str(bag)!r}, marked.dataset()), 'the weather in Lima today'))"
+    )
+    environment["PYTHONPATH"] += f":{marked.__file__.removesuffix('marked.py')}"
+    assert "[('city', 'Lima')]" in subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, text=True
+    )
+
+
+NOISE = [
+    "😀",
+    "👩‍👩‍👧",
+    "ﬁ",
+    "ＡＢ",
+    "e\u0301",
+    "İ",
+    "\ud83d",
+    "\u200b",
+    "u",
+    "plz",
+    "soooo",
+    "monye",
+    "don’t",
+]
+NOISE += ["a@b.co", "www.x.org/y", "東京", "\n", "\x00", "[UNK]", "##", "…", "what about the rain " * 15]
+noise = st.lists(st.sampled_from(NOISE) | st.text(max_size=5), max_size=8).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=80, deadline=None, database=None)
+@given(noise, noise, st.sampled_from(["Addis  Ababa", "ＯＳＬＯ", "ord-77"]))
+def test_offsets_index_the_message_as_given(tagger, before, after, value):
+    opening = f"{before} . the weather in "
+    text = f"{opening}{value} today . {after}"
+    [found] = marked.entities(tagger, text)
+    assert all(e.text == e.value == text[e.start : e.end] == e.text.strip() != "" for e in found)
+    assert all(one.end <= other.start for one, other in itertools.pairwise(found))
+    assert any(e.start <= len(opening) and len(opening) + len(value) <= e.end for e in found)
+
+
+class Echo:
+    """An encoder whose vector for a token is its id."""
+
+    def __init__(self, tokenizer):
+        self.tokenizer = tokenizer
+
+    def __call__(self, sequences):
+        tokens = (TokenVectors(ids, np.array(ids, float)[:, None]) for ids in sequences)
+        return Features(np.empty(len(sequences)), tokens=np.fromiter(tokens, object))
+
+
+@settings(derandomize=True, max_examples=80, deadline=None, database=None)
+@given(*[st.lists(st.sampled_from(NOISE), max_size=6).map(" ".join)] * 2)
+def test_a_word_gets_its_own_tokens_vector_through_every_rewriting(tagger, before, after):
+    echo = Echo(tagger._state.encoder.tokenizer)
+    text = f"{before} my snow forceast today {after}"
+    words = words_in(text)
+    vectors = word_vectors(echo, words, echo(echo.tokenizer([text])).tokens[0])
+    assert len(vectors) == len(words)
+    assert vectors[[word[0] for word in words].index("snow")] == echo.tokenizer(["snow"])[0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces", "owners"),
+    [
+        ("Tomorow at Café", "tomorrow at caf ##e", [[0], [1], [2, 3]]),
+        ("mail a@b.org 😀 today", "mail today", [[0], [], [], [1]]),
+        ("fly Addis Ababa tonight", "fly oslo tonight", [[0], [1], [1], [2]]),
+        ("東京に行く", "▁ 東京 に 行く", [[1], [1], [2], [3], [3]]),
+        ("pay 5€ now", "pay Ġ5 âĤ¬ Ġnow", [[0], [1], [2], [3]]),
+    ],
+)
+def test_tokens_are_aligned_with_words(text, pieces, owners):
+    matrix = align([word[0] for word in words_in(text)], pieces.split())
+    assert [np.flatnonzero(row).tolist() for row in matrix] == owners
+
+
+def path_weights(scores, transitions):
+    factors = transition_factors(transitions)
+    return {
+        path: np.exp(scores[range(len(path)), path].sum()) * factors[(0, *path), (*path, 0)].prod()
+        for path in itertools.product(range(len(factors)), repeat=len(scores))
+    }
+
+
+def test_the_crf_agrees_with_a_sum_over_every_path():
+    rng = np.random.default_rng(0)
+    scores, transitions = rng.normal(size=(3, 5)), rng.normal(size=(5, 5))
+    weights, expected = path_weights(scores, transitions), np.zeros((3, 5))
+    for path, weight in weights.items():
+        expected[range(3), path] += weight / sum(weights.values())
+    assert weights[0, 2, 0] == weights[1, 4, 0] == 0 < weights[1, 2, 2]
+    assert posterior(scores, transition_factors(transitions)).tags == pytest.approx(expected)
+
+
+def test_the_crfs_gradients_are_those_of_its_likelihood():
+    rng = np.random.default_rng(0)
+    scores, transitions = rng.normal(size=(4, 3)), rng.normal(size=(3, 3))
+
+    def loss():
+        texts = [
+            (path_weights(scores[:3], transitions), (1, 2, 0)),
+            (path_weights(scores[3:], transitions), (1,)),
+        ]
+        return -sum(np.log(weights[truth] / sum(weights.values())) for weights, truth in texts)
+
+    gradients = _gradients(scores, np.array([1, 2, 0, 1]), [3, 1], transitions)
+    for array, gradient in zip((scores, transitions), gradients, strict=True):
+        for cell in np.ndindex(array.shape):
+            before = loss()
+            array[cell] += 1e-6
+            assert (loss() - before) / 1e-6 == pytest.approx(gradient[cell], abs=1e-3)
