@@ -6,6 +6,7 @@ import pytest
 import words
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -58,6 +59,37 @@ def test_labels_keep_their_type_and_the_reject_label_marks_examples(estimator, l
     predicted = estimator.predict(ASKED)
     assert predicted.tolist() == [labels[1], labels[0], labels[-1], labels[-1]] and predicted.dtype == y.dtype
     assert estimator.classes_[estimator.predict_proba(ASKED[:2]).argmax(axis=1)].tolist() == labels[1::-1]
+
+
+def test_minus_one_beside_one_class_is_explained(estimator):
+    y = [1 if label == "billing" else -1 for label in LABELS]
+    with pytest.warns(inscope.InscopeWarning, match="-1 means out of scope, so only one class"):
+        assert estimator.fit(TEXTS, y).classes_.tolist() == [1]
+    assert estimator.set_params(reject_label=0).fit(TEXTS, y).predict(ASKED).tolist() == [-1, 1, 0, 0]
+
+
+def test_boolean_labels_come_back_as_booleans_where_none_is_rejected(estimator):
+    y = np.array(LABELS) == "billing"
+    predicted = estimator.fit(TEXTS, y).predict(ASKED[:2])
+    assert (predicted.dtype, predicted.tolist()) == (bool, [False, True])
+    assert estimator.predict(ASKED).tolist() == [0, 1, -1, -1]
+    assert estimator.score(ASKED, [False, True, True, True]) == 0.5
+
+
+def test_tools_that_number_the_labels_take_the_reject_labels_number(estimator):
+    texts, y = TEXTS + STRANGERS, LABELS + ["out_of_scope"] * len(STRANGERS)
+    number = sorted(set(y)).index("out_of_scope")
+    estimator.set_params(reject_label=number)
+    voted = VotingClassifier([("bot", estimator)]).fit(texts, y).predict(ASKED)
+    assert voted.tolist() == ["delivery", "billing", "out_of_scope", "out_of_scope"]
+    with pytest.warns(RuntimeWarning, match="Number of classes"):
+        chances = cross_val_predict(estimator, texts, y, cv=FOLDS, method="predict_proba")
+    assert chances.shape[1] == 5 and not chances[:, number].any()
+
+
+def test_soft_voting_never_rejects(estimator):
+    voted = VotingClassifier([("bot", estimator)], voting="soft").fit(TEXTS, LABELS).predict(ASKED)
+    assert voted[:2].tolist() == ["delivery", "billing"] and set(voted) <= set(LABELS)
 
 
 def test_a_pipeline_on_a_data_frame_with_gaps(estimator):

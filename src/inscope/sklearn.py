@@ -15,7 +15,7 @@ from inscope._utils import blocks
 from inscope.api import train
 from inscope.data import as_dataset
 from inscope.data.readers.objects import as_texts
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, warn
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.prediction import Prediction
 from inscope.scoring.calibration import DEFAULT_BUDGET
@@ -66,6 +66,11 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rejected = (
                 [*map(label_of.get, dataset.out_of_scope_labels), "out_of_scope"][0] if are_names else -1
             )
+        if self.reject_label is None and len(label_of) == 2 and -1 in label_of.values():
+            warn(
+                "The label -1 means out of scope, so only one class is left. If it is a class of its own, set "
+                "reject_label to a number that y does not use."
+            )
         examples = (
             example._replace(out_of_scope=True) if label_of[example.intent] == rejected else example
             for example in dataset
@@ -85,8 +90,10 @@ class InscopeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each text's class, or `reject_label_`."""
+        """Return each text's class, or `reject_label_`. Beside a rejection of -1, booleans become 0 and 1."""
         columns = [self._columns.get(each.intent or "", -1) for each in self._predictions(X, top=1)]
+        if self.classes_.dtype == bool and -1 not in columns:
+            return self.classes_[columns]
         same_type = isinstance(self.reject_label_, str) == isinstance(self.classes_[0], str)
         return np.array([*self.classes_, self.reject_label_], None if same_type else object)[columns]
 

@@ -28,11 +28,20 @@ def locate(model: str | os.PathLike[str]) -> Path:
     return snapshot
 
 
+def gated(kind: str, repository: str) -> str:
+    return (
+        f"The {kind} {repository!r} is gated. Accept its terms on its page of the Hugging Face Hub, then run "
+        "`hf auth login` with that account."
+    )
+
+
 def _download(named: re.Match[str], file: str, revision: str | None) -> Path:
     from huggingface_hub import errors, hf_hub_download
 
     try:
         return Path(hf_hub_download(named["repository"], file, revision=revision))
+    except errors.GatedRepoError as error:
+        raise InscopeError(gated("model", named["repository"])) from error
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise InscopeError(
             f"No model at {named[0]}: there is no such folder, and the Hugging Face Hub shows nothing of that "

@@ -10,9 +10,8 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer
-from inscope.training.onnx.hub import fetch
+from inscope.training.onnx.hub import fetch, loading_error
 from inscope.training.recipe import Recipe
 
 LOADING_ERRORS = (OSError, ValueError, SafetensorError)
@@ -79,8 +78,8 @@ def _load(name: str) -> tuple[Any, Any]:
             return _from_pretrained(name, local_files_only=True)
         try:
             return _from_pretrained(name, local_files_only=False)
-        except LOADING_ERRORS as error:
-            raise InscopeError(f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}") from error
+        except Exception as error:  # transformers passes on whatever the Hub's transports raise
+            raise loading_error(name, error) from error
 
 
 def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, Any]:
