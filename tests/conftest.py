@@ -5,12 +5,14 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import marked
 import pytest
 import tiny
 import words
 
 import inscope
 from inscope.cli import main
+from inscope.data.dataset import WordList
 
 
 class Run(NamedTuple):
@@ -67,6 +69,15 @@ def lenient(bag):
 def contextual(bag, tmp_path_factory):
     """The folder of a bag-of-words bot with contexts. Shared: copy it to change it."""
     words.with_contexts(bag).save(folder := tmp_path_factory.mktemp("contextual"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tagging(encoder, tmp_path_factory):
+    """The folder of a model that finds entities. Shared: copy it to change it."""
+    data = marked.dataset(word_lists=(WordList("new york", ("new york", "nyc"), "city", "new york"),))
+    model = marked.train(encoder, data, "default", settings=tiny.SETTINGS)
+    model.save(folder := tmp_path_factory.mktemp("tagging"))
     return folder
 
 

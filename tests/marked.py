@@ -1,6 +1,7 @@
 """A toy bot with entities, written in Rasa's markup."""
 
 import itertools
+import json
 import re
 import warnings
 
@@ -50,3 +51,20 @@ def entities(model, *texts):
 
 def found(model, text):
     return [(entity.entity, entity.text) for entity in entities(model, text)[0]]
+
+
+# Messages of ROWS, labelled so that a model of those gets two of three spans, and finds two too many.
+MISLABELLED = [
+    ("a card from oslo to lima", "card", [(12, 16, "city")]),
+    ("the weather in oslo today", "weather", [(15, 19, "city"), (20, 25, "<b>day</b>")]),
+    ("the weather in lima today", "balance", []),
+]
+
+
+def write(path, rows):
+    """Write (text, intent, [(start, end, entity), ...]) rows as JSON Lines."""
+    with path.open("w") as file:
+        for text, intent, spans in rows:
+            entities = [dict(zip(("start", "end", "entity"), span, strict=True)) for span in spans]
+            print(json.dumps({"text": text, "intent": intent, "entities": entities}), file=file)
+    return path

@@ -28,7 +28,11 @@ ENVIRONMENT = os.environ | {"INSCOPE_TOKEN": TOKEN, "RASA_TELEMETRY_ENABLED": "f
 CONVERSATION = [
     ("hello, good evening", ["Hello from the coffee cart."]),
     ("may I have a cappuccino", ["Which size?"]),
-    ('/choose_size{"size": "large"}', ["One large coffee is on its way."]),
+    ('/choose_size{"size": "large"}', ["One large cappuccino is on its way."]),
+    ("could I get a small latte", ["One small latte is on its way."]),
+    ("I would like to order some coffee", ["Which drink?"]),
+    ("a macchiato", ["Which size?"]),  # only the lookup list has this drink
+    ("just a little one", ["One small macchiato is on its way."]),  # and only a synonym list has this size
     ("until what time are you open", ["We are open from seven to three."]),
     ("is paying by card all right", ["We take cards and cash."]),
     ("is it going to rain today", ["I only know about coffee."]),

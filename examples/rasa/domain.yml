@@ -3,14 +3,26 @@ version: "3.1"
 intents:
   - greet
   - order_coffee
+  - inform
   - faq
   - out_of_scope
   - choose_size  # only buttons send it, so it has no examples
 
 entities:
+  - drink
   - size
 
+forms:
+  order_form:
+    required_slots: [drink, size]
+
 slots:
+  drink:
+    type: text
+    influence_conversation: false
+    mappings:
+      - type: from_entity
+        entity: drink
   size:
     type: text
     influence_conversation: false
@@ -21,6 +33,8 @@ slots:
 responses:
   utter_greet:
     - text: Hello from the coffee cart.
+  utter_ask_drink:
+    - text: Which drink?
   utter_ask_size:
     - text: Which size?
       buttons:
@@ -29,7 +43,7 @@ responses:
         - title: Large
           payload: '/choose_size{{"size": "large"}}'
   utter_confirm:
-    - text: One {size} coffee is on its way.
+    - text: One {size} {drink} is on its way.
   utter_faq/hours:
     - text: We are open from seven to three.
   utter_faq/payment:

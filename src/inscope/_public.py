@@ -8,6 +8,7 @@ from inscope.evaluation.discovery import Discovery
 from inscope.evaluation.evaluation import Evaluation
 from inscope.model.classifier import Classifier
 from inscope.model.editing import Change
+from inscope.model.entities.entity import Entity
 from inscope.model.prediction import Candidate, Neighbour, Prediction, Request
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Classifier",
     "Dataset",
     "Discovery",
+    "Entity",
     "Evaluation",
     "Example",
     "InscopeError",

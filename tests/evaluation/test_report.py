@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import marked
 import pytest
 import tiny
 import words
@@ -24,8 +25,8 @@ def report(browser, cli, tmp_path):
     noise = []
     with browser.new_context(viewport={"width": 360, "height": 640}) as context:
 
-        def open_report(model, rows):
-            data, file = tiny.write_csv(tmp_path / "it's $(a) test.csv", rows), tmp_path / "report.html"
+        def open_report(model, rows, write=tiny.write_csv, suffix=".csv"):
+            data, file = write(tmp_path / f"it's $(a) test{suffix}", rows), tmp_path / "report.html"
             assert cli("evaluate", model, data, "--html", file, "--out-of-scope", "other").code == 0
             page = context.new_page()
             for event in ("console", "pageerror", "dialog"):
@@ -42,6 +43,16 @@ def report(browser, cli, tmp_path):
 def test_the_headline_has_counts_and_intervals(report, saved):
     let_in = report(saved, TEST).locator("#headline .let_in").inner_text()
     assert let_in == "4.8%\nof out-of-scope messages are let in\n1 of 21\nlikely 0.8% to 22.7%"
+
+
+def test_wrong_spans_are_shown_in_their_messages(report, tagging):
+    page = report(tagging, [*marked.MISLABELLED, (MARKUP, "card", [(13, 17, "tag")])], marked.write, ".jsonl")
+    day = page.locator("#entities tr", has_text="<b>day</b>").locator("td")
+    assert day.all_inner_texts() == ["1", "n/a", "0.0%", "0.0%"]
+    assert page.locator("#spans mark.lost").all_inner_texts() == ["today <b>day</b>", "<img tag"]
+    assert page.locator("#spans mark.let_in").all_inner_texts()[:2] == ["lima city", "lima city"]
+    assert page.locator("#spans span").first.inner_text() == "a card from oslo city to lima"
+    assert page.locator("img").count() == 0
 
 
 def test_the_sliders_command_gives_the_figures_shown(report, saved, cli):

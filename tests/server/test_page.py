@@ -97,6 +97,15 @@ def test_it_lists_several_requests_and_limits_the_answer(page, launch, contextua
     assert page.locator("html").evaluate("html => html.scrollWidth") == 320
 
 
+def test_it_marks_entities_by_code_points(page, launch, tagging):
+    page.goto(launch(tagging).url)
+    classify(page, "😀😀 a card from nyc to lima")
+    expect(page.locator("#echo mark")).to_have_text(["nyc", "lima"])
+    expect(page.locator("#entities small")).to_have_text(["city, value new york, role from", "city, role to"])
+    classify(page, "what about the rain")
+    expect(page.locator("#found")).to_be_hidden()
+
+
 def test_messages_labels_and_examples_stay_text(page, url):
     page.goto(url)
     classify(page, MARKUP)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inscope import Candidate, Classifier, Neighbour, Prediction
+from inscope import Candidate, Classifier, Entity, Neighbour, Prediction
 from inscope.server.rasa.parses import from_prediction
 
 # What Rasa 3.6.21 sent, and the answers on which its bot did the right thing. examples/rasa/check.py records them.
@@ -24,11 +24,23 @@ def test_the_real_clients_requests_get_the_answers_it_accepted(connect, monkeypa
     fields = exchange["model"]["prediction"]
     lists = [Candidate(**c) for c in fields["candidates"]], [Neighbour(**n) for n in fields["nearest"]]
     prediction = Prediction(
-        *(fields[name] for name in ("text", "intent", "in_scope", "score", "reason")), *lists
+        *(fields[name] for name in ("text", "intent", "in_scope", "score", "reason")),
+        *lists,
+        entities=[Entity(**each) for each in fields["entities"]],
     )
     monkeypatch.setattr(Classifier, "predict_many", lambda *_, **__: [prediction])
     monkeypatch.setattr(Classifier, "threshold", exchange["model"]["threshold"])
     assert client.post(exchange["path"], json=exchange["request"]).json() == exchange["response"]
+
+
+def test_entities_come_in_rasas_shape(connect, tagging):
+    client, text = connect(tagging), "the weather in nyc today"
+    [own] = client.post("/predict", json={"text": text}).json()["entities"]
+    assert (own["entity"], own["start"], own["end"], own["value"]) == ("city", 15, 18, "new york")
+    assert parse(client, text)["entities"] == [
+        own | {"confidence_entity": own["confidence"], "extractor": "inscope"}
+    ]
+    assert [each["role"] for each in parse(client, "a card from oslo to lima")["entities"]] == ["from", "to"]
 
 
 def test_an_intent_heads_the_ranking(client, model):

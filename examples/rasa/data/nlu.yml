@@ -17,14 +17,24 @@ nlu:
     examples: |
       - a coffee please
       - I'd like a coffee
-      - can I order a latte
-      - one cappuccino please
-      - make me an espresso
+      - can I order a [latte](drink)
+      - one [large](size) [cappuccino](drink) please
+      - make me an [espresso](drink)
       - I want to order a coffee
-      - could I have a flat white
-      - get me a black coffee
-      - I'll take a latte
-      - an espresso to go
+      - could I have a [small](size) [flat white](drink)
+      - get me a [big]{"entity": "size", "value": "large"} [americano](drink)
+      - I'll take a [small](size) [latte](drink)
+      - an [espresso](drink) to go
+  - intent: inform
+    examples: |
+      - [small](size)
+      - [large](size) please
+      - make it [small](size)
+      - a [large](size) one
+      - the [small](size) size
+      - [latte](drink)
+      - [mocha](drink) then
+      - make it an [americano](drink)
   - intent: faq/hours
     examples: |
       - when are you open
@@ -56,3 +66,12 @@ nlu:
       - tell me a joke
       - who won the football
       - book me a taxi
+  - lookup: drink
+    examples: |
+      - cortado
+      - macchiato
+      - hot chocolate
+  - synonym: small
+    examples: |
+      - little
+      - short

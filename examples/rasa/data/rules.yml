@@ -4,9 +4,15 @@ rules:
   - rule: greet
     steps: [intent: greet, action: utter_greet]
   - rule: take an order
-    steps: [intent: order_coffee, action: utter_ask_size]
-  - rule: confirm the size
-    steps: [intent: choose_size, action: utter_confirm]
+    steps: [intent: order_coffee, action: order_form, active_loop: order_form]
+  - rule: confirm the order, and forget it
+    condition: [active_loop: order_form]
+    steps:
+      - action: order_form
+      - active_loop: null
+      - slot_was_set: [requested_slot: null]
+      - action: utter_confirm
+      - action: action_restart
   - rule: answer a question
     steps: [intent: faq, action: utter_faq]
   - rule: decline

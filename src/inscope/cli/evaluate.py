@@ -10,7 +10,7 @@ import typer
 
 import inscope
 from inscope.cli.options import Json, Model, Reader, reads_data
-from inscope.cli.output import note, print_json
+from inscope.cli.output import note, print_json, printable
 from inscope.data.readers.inputs import check_not_input
 from inscope.errors import InscopeError, counted
 from inscope.evaluation.evaluation import MEANINGS, evaluate_model
@@ -69,9 +69,17 @@ def _print_figures(evaluation: inscope.Evaluation, asks: bool) -> None:
     print(
         f"{counted(evaluation.in_scope_rows, 'message')} in scope, {evaluation.out_of_scope_rows:,} out of scope"
     )
+    hidden = [*(() if asks else DID_YOU_MEAN_FIGURES), *(() if evaluation.per_entity else ["entity_f1"])]
     for name, meaning in MEANINGS.items():
-        if asks or name not in DID_YOU_MEAN_FIGURES:
+        if name not in hidden:
             print(f"{name:<17}{evaluation.shown(name):>7}  {meaning}")
+    if evaluation.per_entity:
+        print("\nprecision  recall      F1   spans  entity")
+    for entity, scores in evaluation.per_entity.items():
+        precision, recall, f1 = (
+            "n/a" if x is None else f"{x:.1%}" for x in (scores.precision, scores.recall, scores.f1)
+        )
+        print(f"{precision:>9}{recall:>8}{f1:>8}{scores.support:>8,}  {printable(entity)}")
 
 
 def _calibrate_command(model: Path, data: Path, read: Reader, false_reject: float) -> str:

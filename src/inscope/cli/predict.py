@@ -131,6 +131,7 @@ def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
     lines = [f"{_echo(prediction.text)} -> {decision}"]
     if len(prediction.requests) > 1:
         lines += [f'    request: "{_echo(each.text)}" ({each.intent})' for each in prediction.requests]
+    lines += [f"    entity: {_format_entity(entity)}" for entity in prediction.entities]
     if prediction.candidates:
         candidates = ", ".join(f"{c.intent} {c.confidence:.0%}" for c in prediction.candidates)
         nearest = prediction.nearest[0]
@@ -138,6 +139,16 @@ def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
         lines.append(f"    score {prediction.score:.3f} against {threshold:.3f}; candidates: {candidates}")
         lines.append(f"    nearest: {example} ({nearest.intent})")
     return "\n".join(map(printable, lines))
+
+
+def _format_entity(entity: inscope.Entity) -> str:
+    details = {
+        "value": None if entity.value == entity.text else entity.value,
+        "role": entity.role,
+        "group": entity.group,
+    }
+    shown = (f"{name} {detail}" for name, detail in details.items() if detail is not None)
+    return f'"{_echo(entity.text)}" ({", ".join([entity.entity, *shown])})'
 
 
 def _echo(text: str) -> str:

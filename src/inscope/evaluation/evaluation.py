@@ -1,7 +1,8 @@
 """How a model does on labelled messages."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from inscope.data import Dataset, Example
 from inscope.data.findings import warn_briefly
 from inscope.errors import InscopeError, listing, warn
 from inscope.evaluation.metrics import Decisions, Detection, decisions, detection, share
+from inscope.evaluation.span_metrics import SpanScores, span_metrics
 from inscope.model.classifier import Classifier
+from inscope.model.entities.entity import Entity
 from inscope.model.prediction import Candidate, Prediction
 from inscope.model.recognising import are_examples
 from inscope.scoring.features import OUTSIDE, Ints
@@ -34,6 +37,7 @@ MEANINGS = {
     "coverage": "accepted in-scope messages whose intent is answered or offered",
     "ask_rate": 'accepted in-scope messages that get a "did you mean"',
     "mean_set_size": "intents answered or offered for each of those accepted",
+    "entity_f1": "F1 of the entities, which must have the exact span and type",
 }
 
 
@@ -49,6 +53,9 @@ class Evaluation(Detection, Decisions):
     in_scope_rows: int
     out_of_scope_rows: int
     unknown_labels: list[str]
+    entity_f1: float | None = None
+    per_intent: dict[str, SpanScores] = field(default_factory=dict)  # at the threshold
+    per_entity: dict[str, SpanScores] = field(default_factory=dict)  # by type
 
     def to_dict(self) -> dict[str, Any]:
         return {"accuracy": self.accuracy} | asdict(self)
@@ -90,6 +97,9 @@ def evaluation_of(dataset: Dataset, predictions: Sequence[Prediction], intents: 
     genuine = [(row.intent, p) for row, p, known in zip(dataset, predictions, inside, strict=True) if known]
     offers = [(intent, p.did_you_mean or [p.candidates[0].intent]) for intent, p in genuine if p.in_scope]
     sizes = np.array([len(offer) for _, offer in offers])
+    spans = span_metrics(
+        (dataset.spans.get(text, ()) for text in dataset.texts), scored_entities(dataset, predictions)
+    )
     return Evaluation(
         **asdict(detection(scores[inside], scores[~inside])),
         **asdict(decisions(truth, answers)),
@@ -103,7 +113,20 @@ def evaluation_of(dataset: Dataset, predictions: Sequence[Prediction], intents: 
         in_scope_rows=int(inside.sum()),
         out_of_scope_rows=int((~inside).sum()),
         unknown_labels=unknown,
+        entity_f1=spans.overall.f1,
+        per_intent=_per_intent(truth, answers, intents),
+        per_entity=spans.per_type,
     )
+
+
+def scored_entities(dataset: Dataset, predictions: Sequence[Prediction]) -> list[list[Entity]]:
+    """The found entities that the data can judge. Data without any span is taken as not marked up."""
+    return [prediction.entities if dataset.spans else [] for prediction in predictions]
+
+
+def _per_intent(truth: Ints, answers: Ints, intents: Sequence[str]) -> dict[str, SpanScores]:
+    right, wanted, given = (Counter(each.tolist()) for each in (truth[truth == answers], truth, answers))
+    return {intent: SpanScores.of(right[n], wanted[n], given[n]) for n, intent in enumerate(intents)}
 
 
 def _calibration_error(answers: Sequence[tuple[str, Candidate]]) -> float | None:

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from inscope.errors import InscopeError, look_up
 from inscope.evaluation.evaluation import Evaluation
 
+NOT_FIGURES = ("unknown_labels", "per_intent", "per_entity")
 RANGES: dict[str, tuple[float, float]] = {
-    **{field.name: (0, 1) for field in fields(Evaluation) if field.name != "unknown_labels"},
+    **{field.name: (0, 1) for field in fields(Evaluation) if field.name not in NOT_FIGURES},
     "mcc": (-1, 1),
     **dict.fromkeys(("mean_set_size", "in_scope_rows", "out_of_scope_rows"), (0, math.inf)),
 }

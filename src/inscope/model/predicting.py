@@ -7,6 +7,7 @@ import numpy as np
 
 from inscope.model.decision import answer_messages, reported
 from inscope.model.eligibility import Eligibility
+from inscope.model.entities.finding import find_entities
 from inscope.model.messages import Messages, read_messages
 from inscope.model.prediction import Candidate, Neighbour, Prediction
 from inscope.model.requests import find_requests
@@ -21,14 +22,18 @@ def predict(
     messages = read_messages(state.encoder, texts)
     wholes = list(_described(state, texts, messages, top, eligibility))
     predictions = []
-    for prediction, requests in zip(wholes, find_requests(state, wholes, eligibility), strict=True):
+    for prediction, requests, entities in zip(
+        wholes, find_requests(state, wholes, eligibility), find_entities(state, texts, messages), strict=True
+    ):
         if (
             requests and not prediction.in_scope
         ):  # an ineligible request outweighed these, so the best one answers
             best = [max(requests, key=lambda request: request.score).text]
             [alone] = _described(state, best, read_messages(state.encoder, best), top, eligibility)
             prediction = replace(alone, text=prediction.text)
-        predictions.append(replace(prediction, requests=requests if prediction.in_scope else []))
+        predictions.append(
+            replace(prediction, requests=requests if prediction.in_scope else [], entities=entities)
+        )
     return predictions
 
 

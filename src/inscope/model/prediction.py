@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from inscope.model.entities.entity import Entity
+
 Reason = Literal[
     "low_score",
     "out_of_scope_example",
@@ -50,6 +52,13 @@ class Prediction:
     nearest: list[Neighbour]
     did_you_mean: list[str] = field(default_factory=list)  # the plausible intents, where several are
     requests: list[Request] = field(default_factory=list)  # in the message's order; none when rejected
+    entities: list[Entity] = field(default_factory=list)  # in the message's order, even when rejected
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Ready for JSON. An entity has a `role` and a `group` only where the data gave it one."""
+        fields = asdict(self)
+        for entity in fields["entities"]:
+            for name in ("role", "group"):
+                if entity[name] is None:
+                    del entity[name]
+        return fields

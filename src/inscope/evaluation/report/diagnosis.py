@@ -10,6 +10,7 @@ import numpy as np
 from inscope.data import Dataset, text_key
 from inscope.evaluation.evaluation import true_labels
 from inscope.evaluation.report.rates import Rate
+from inscope.evaluation.report.spans import SpanMistake, span_mistakes
 from inscope.evaluation.report.tradeoff import Tradeoff, tradeoff_of
 from inscope.model.classifier import Classifier
 from inscope.model.prediction import Neighbour, Prediction
@@ -64,6 +65,7 @@ class Diagnosis:
     confusions: list[Confusion]  # between intents, most frequent first
     false_accepts_by_intent: list[Confusion]  # most frequent first
     mistakes: list[Outcome]  # highest score first
+    span_mistakes: list[SpanMistake]  # in the order of the data
 
 
 def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Classifier) -> Diagnosis:
@@ -89,6 +91,7 @@ def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Cla
         confusions=_confusions(mistakes, "wrong_intent"),
         false_accepts_by_intent=_confusions(mistakes, "let_in"),
         mistakes=mistakes,
+        span_mistakes=span_mistakes(dataset, predictions),
     )
 
 

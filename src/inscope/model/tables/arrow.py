@@ -1,5 +1,6 @@
 """Predictions as Arrow columns, for Parquet and Ray. The schema is fixed, so every block matches."""
 
+import json
 from dataclasses import is_dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -8,7 +9,8 @@ import pyarrow as pa
 from inscope.model.prediction import Prediction
 from inscope.model.tables.joining import FieldNames, PredictedBlock, output_name
 
-SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+# An entity's value has any type, which a column cannot. So one that is not a string is written as JSON.
+SCALARS = {Any: pa.string(), str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
 def _arrow_type(annotation: Any) -> Any:
@@ -37,8 +39,11 @@ def to_arrow(block: PredictedBlock) -> Any:
 
 def _row(prediction: Prediction) -> dict[str, Any]:
     row = prediction.to_dict()
-    for quoting in (row, *row["requests"]):
+    for quoting in (row, *row["requests"], *row["entities"]):
         quoting["text"] = escape_surrogates(quoting["text"])
+    for entity in row["entities"]:
+        value = entity["value"]
+        entity["value"] = escape_surrogates(value) if isinstance(value, str) else json.dumps(value)
     return row
 
 

@@ -12,6 +12,7 @@ const REASONS = {
   too_long: "The message is too long to classify.",
 };
 const byId = (id) => document.getElementById(id);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
 let latest = 0;
 
 async function call(path, body) {
@@ -73,12 +74,27 @@ function showModel(model) {
   byId("about").textContent = `${counts}, ${model.recipe} recipe`;
 }
 
+// Offsets count code points, and a JavaScript string counts UTF-16 units.
+function marked(text, entities) {
+  const characters = [...text], between = (start, end) => characters.slice(start, end).join("");
+  const pieces = entities.flatMap(({ start, end }, place) => [
+    between(entities[place - 1]?.end, start), element("mark", between(start, end)),
+  ]);
+  return [...pieces, between(entities.at(-1)?.end)];
+}
+
+function entityRow({ entity, text, value, confidence, role, group }) {
+  const shown = typeof value === "string" ? value : JSON.stringify(value);
+  const details = [entity, value !== text && `value ${shown}`, role && `role ${role}`, group && `group ${group}`];
+  return row(text, percent(confidence), element("small", details.filter(Boolean).join(", ")));
+}
+
 function showPrediction(prediction, threshold) {
-  const { text, intent, in_scope, score, reason, candidates, nearest, did_you_mean, requests } = prediction;
+  const { text, intent, in_scope, score, reason, candidates, nearest, did_you_mean, requests, entities } = prediction;
   const scored = candidates.length > 0;
   byId("verdict").hidden = false;
   byId("verdict").classList.toggle("accepted", in_scope);
-  byId("echo").textContent = text;
+  byId("echo").replaceChildren(...marked(text, entities));
   byId("decision").textContent = in_scope ? intent : "Out of scope";
   const doubt = did_you_mean.length ? ` Worth asking which: ${did_you_mean.join(", ")}.` : "";
   byId("explanation").textContent = (in_scope ? "In scope." : REASONS[reason] ?? reason) + doubt;
@@ -93,7 +109,9 @@ function showPrediction(prediction, threshold) {
 
   byId("several").hidden = requests.length < 2;
   byId("requests").replaceChildren(...requests.map((r) => row(r.text, r.score.toFixed(3), element("small", r.intent))));
-  byId("candidates").replaceChildren(...candidates.map((c) => row(c.intent, `${(100 * c.confidence).toFixed(1)}%`)));
+  byId("found").hidden = !entities.length;
+  byId("entities").replaceChildren(...entities.map(entityRow));
+  byId("candidates").replaceChildren(...candidates.map((c) => row(c.intent, percent(c.confidence))));
   byId("nearest").replaceChildren(
     ...nearest.map((n) => row(n.text ?? "(text not saved)", n.similarity.toFixed(3), element("small", n.intent))),
   );
@@ -101,7 +119,7 @@ function showPrediction(prediction, threshold) {
 
 function showError(error) {
   byId("error").textContent = error.message;
-  for (const id of ["verdict", "several", "evidence"]) byId(id).hidden = true;
+  for (const id of ["verdict", "several", "found", "evidence"]) byId(id).hidden = true;
 }
 
 byId("contexts").querySelector("div").addEventListener("change", () => { byId("in-context").checked = true; });

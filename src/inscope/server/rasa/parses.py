@@ -4,10 +4,12 @@ from typing import Any
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from inscope.model.entities.entity import Entity
 from inscope.model.prediction import Prediction
 from inscope.server.rasa.payloads import Payload
 
 FALLBACK = "nlu_fallback"
+EXTRACTOR = "inscope"
 RANKING_LENGTH = 10
 # Every message has a nearest example. Below this cosine, it does not count as matching that example.
 MIN_SIMILARITY = 0.5
@@ -30,13 +32,19 @@ def from_prediction(prediction: Prediction, threshold: float) -> Parse:
     ranking = [Intent(name=each.intent, confidence=each.confidence) for each in prediction.candidates]
     if not prediction.in_scope:
         ranking.insert(0, _rejection(prediction, threshold))  # Rasa's "did you mean" uses the next entry
-    return _parse(prediction.text, ranking, [])
+    return _parse(prediction.text, ranking, [_entity(each) for each in prediction.entities])
 
 
 def from_payload(text: str, payload: Payload) -> Parse:
     return _parse(
         text.strip(), [Intent(name=payload.intent, confidence=payload.confidence)], payload.entities
     )
+
+
+def _entity(entity: Entity) -> dict[str, Any]:
+    """Rasa's learned extractors name the confidence `confidence_entity`, and Duckling names it `confidence`."""
+    fields = {name: value for name, value in vars(entity).items() if value is not None}
+    return fields | {"confidence_entity": entity.confidence, "extractor": EXTRACTOR}
 
 
 def _rejection(prediction: Prediction, threshold: float) -> Intent:
