@@ -11,7 +11,7 @@ from inscope.data.dataset import Span
 from inscope.model.entities.finding import find_entities
 from inscope.model.messages import read_messages
 
-MARKUP = re.compile(r"\[([^\]]+)\]\((\w+)(?:/(\w+))?\)")  # [text](entity) or [text](entity/role)
+MARKUP = re.compile(r"\[([^\]]+)\]\(([\w.]+)(?:/(\w+))?\)")  # [text](entity) or [text](entity/role)
 CITIES = ["oslo", "lima", "new york", "cairo"]
 ROWS = [
     *(

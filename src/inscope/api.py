@@ -46,6 +46,7 @@ def train(
     valid: Data | None = None,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
+    entities: Iterable[str] = (),
     progress: Progress | None = None,
 ) -> Classifier:
     """Train a classifier on a file, a Dataset, or texts and their labels.
@@ -58,10 +59,14 @@ def train(
         valid: labelled messages to set the threshold on, in place of rows held out of `data`.
         seed: the same examples and seed give the same model, in any order.
         settings: overrides of the recipe's settings, such as `{"epochs": 5}`.
+        entities: types to find with no examples: number, amount-of-money, date, time or email.
         progress: called with a stage's name, the units done and the units in all.
     """
     name = default_recipe() if recipe is None else recipe
-    job = Job(name, _recipe(name, paper, encoder, settings), seed, false_reject, progress or silent)
+    asked = [entities] if isinstance(entities, str) else list(entities)
+    job = Job(
+        name, _recipe(name, paper, encoder, settings), seed, false_reject, progress or silent, entities=asked
+    )
     dataset = as_dataset(data, labels)
     warn_about(dataset)
     return Classifier(_train(job, dataset, None if valid is None else as_dataset(valid)).state)

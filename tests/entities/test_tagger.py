@@ -191,3 +191,14 @@ def test_the_crfs_gradients_are_those_of_its_likelihood():
             before = loss()
             array[cell] += 1e-6
             assert (loss() - before) / 1e-6 == pytest.approx(gradient[cell], abs=1e-3)
+
+
+def test_edits_keep_the_tagger_and_add_says_which_spans_need_training(tuned):
+    model = inscope.load(tuned)
+    known = marked.dataset([("please show me the money of [omar](person)", "balance")])
+    new = marked.dataset([("order a [large](size) pizza", "pizza")], patterns=(Pattern("zip", r"\d{5}"),))
+    assert not [warning for warning in tiny.with_warnings(model.add, known)[1] if "entities" in warning]
+    warnings = " ".join(tiny.with_warnings(model.add, new)[1])
+    assert "misses 1 new span, of 'size'" in warnings and "does not take in patterns" in warnings
+    tiny.with_warnings(model.remove, "weather")
+    assert marked.found(model, "show me the money of omar") == [("person", "omar")]

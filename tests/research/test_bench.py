@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import marked
 import pytest
 import tiny
 
@@ -30,6 +31,8 @@ ROW_COUNTS = {  # intents, train, in-scope test, out-of-scope test
     "clinc150-10shot": (150, 1500, 4500, 1000),
     "hint3-sofmattress": (21, 328, 231, 166),
     "hint3-curekart": (28, 600, 452, 539),
+    "nlu-benchmark": (64, 9960, 1076, 0),
+    "snips": (7, 13084, 700, 0),
 }
 
 
@@ -134,6 +137,17 @@ def test_the_default_recipe_is_measured_as_train_makes_it(cli, toy, model, tmp_p
     rejected = [not p.in_scope for p in model.predict_many(text for text, _ in tiny.TRAFFIC[1::2])]
     assert list(scorers) == ["cosine", "cosine-ensemble", "mahalanobis", "mahalanobis-ensemble"]
     assert scorers["cosine"]["false_reject"] == pytest.approx(sum(rejected) / 42, abs=1e-6)
+
+
+def test_a_scenario_with_spans_is_measured_on_them(cli, bag, tmp_path, monkeypatch):
+    test = marked.dataset(
+        [("the weather in [lima](city) today", "weather"), ("[what](city) about rain", "weather")]
+    )
+    splits = corpora.Splits(marked.dataset(), Dataset(()), test)
+    monkeypatch.setitem(scenarios.SCENARIOS, "toy", lambda data_dir, seed: splits)
+    run = cli("bench", "run", "toy", "--recipe=instant", f"--set=encoder={bag}", "--out", tmp_path, "--json")
+    entities = json.loads(run.out)["entities"]
+    assert (entities["exact_precision"], entities["overlapping_recall"]) == (1, 0.5)
 
 
 def test_a_grid_resumes_and_is_tabled(cli, toy, tmp_path):

@@ -71,6 +71,8 @@ def run_one(
             f"{scorer:<22}",
             *(f"{'n/a' if metrics[n] is None else format(metrics[n], '.2%'):>9}" for n in PRINTED_METRICS),
         )
+    for name, value in result.entities.items():
+        print(f"{'entities, ' + name:<32}", "n/a" if value is None else f"{value:.2%}")
 
 
 @bench.command("grid")

@@ -36,6 +36,10 @@ def train(
     valid: Annotated[Path | None, typer.Option(help="Labelled messages to set the threshold on.")] = None,
     seed: Annotated[int, typer.Option(help="The same data and seed give the same model.")] = 0,
     settings: Settings = None,
+    entity: Annotated[
+        list[str] | None,
+        typer.Option(help="Also find number, amount-of-money, date, time or email. Repeatable."),
+    ] = None,
     texts: Annotated[bool, typer.Option(help="Keep the examples' texts in the model.")] = True,
     as_json: Json = False,
 ) -> None:
@@ -54,6 +58,7 @@ def train(
             valid=validation,
             seed=seed,
             settings=parse_settings(settings),
+            entities=entity or (),
             progress=progress,
         )
     if is_main_process():

@@ -13,6 +13,7 @@ from inscope.data.words import message_key
 from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.model.decision import decide, score_messages
 from inscope.model.encoder import OnnxEncoder
+from inscope.model.entities.finding import find_entities
 from inscope.model.index import Index
 from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
@@ -152,6 +153,7 @@ def _usable(state: ModelState, dataset: Dataset) -> list[Example]:
     warn_about_additions(replace(dataset, examples=marked), state.index.intents)
     if dataset.word_lists:
         warn("`add` does not take in synonyms or lookups. To use them, train the model again.")
+    _warn_of_unlearned_entities(state, dataset)
     examples = canonical(marked)
     unreadable = {e.text for e in examples if isinstance(screen(state.encoder.tokenizer, e.text), str)}
     if unreadable:
@@ -160,6 +162,28 @@ def _usable(state: ModelState, dataset: Dataset) -> list[Example]:
     if not (usable := [example for example in examples if example.text not in unreadable]):
         raise InscopeError("Nothing to add: the data has no labelled message that the model can score.")
     return usable
+
+
+def _warn_of_unlearned_entities(state: ModelState, dataset: Dataset) -> None:
+    """`add` keeps the model's entities as they are, so say which spans and patterns it lacks."""
+    texts = list(dataset.spans)
+    found = find_entities(state, texts, read_messages(state.encoder, texts if state.extractor else []))
+    missed = [
+        span.entity
+        for text, entities in zip(texts, found, strict=True)
+        for span in dataset.spans[text]
+        if (span.start, span.end, span.entity, span.role)
+        not in {(e.start, e.end, e.entity, e.role) for e in entities}
+    ]
+    if missed:
+        warn(
+            f"`add` does not learn entities, and the model misses {counted(len(missed), 'new span')}, of "
+            f"{listing(sorted(set(missed)))}. To learn them, train it again on all its data."
+        )
+    if set(dataset.patterns) - {
+        matcher.pattern for matcher in (state.extractor.matchers if state.extractor else ())
+    }:
+        warn("`add` does not take in patterns. To use them, train the model again.")
 
 
 def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[ModelState, Change]:

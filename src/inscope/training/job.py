@@ -28,6 +28,8 @@ class Job:
     selection_rows: Sequence[Example] = ()  # validation rows on which `keep=best` chooses the weights
     checkpoint: Path | None = None
 
+    entities: Collection[str] = ()  # the types to parse, beside those that the data names
+
     def __post_init__(self) -> None:
         check_budget(self.false_reject)
         check_seed(self.seed)

@@ -24,6 +24,7 @@ class Recipe(BaseModel):
     prepare_text: bool = False  # whether messages are normalised, read in parts and checked for refusals
     token_bag: float = Field(default=0, ge=0, lt=1)  # the share of every cosine that comes from shared tokens
     cross_fit: int = Field(default=0, ge=0)  # up to this many examples, none is held out for calibration
+    parser_language: str = "en"  # of the numbers and dates in messages
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
     first_objectives: dict[str, float] = {}  # used in their place for the first half of the steps

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,14 @@ class Entity:
     confidence: float
     role: str | None = None
     group: str | None = None
+
+
+class Parsed(NamedTuple):
+    """What a parser finds."""
+
+    start: int
+    end: int
+    value: str | int | float
 
 
 def exact_match(entity: str, message: str, start: int, end: int) -> Entity:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from inscope.data.dataset import Pattern
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.lists import Lists
+from inscope.model.entities.parsers import Parsers
 from inscope.model.entities.patterns import Matcher, find_matches
 from inscope.model.entities.tagger import Label, Tagger
 from inscope.model.entities.words import Word
@@ -20,6 +21,7 @@ class _Saved(BaseModel):
     labels: list[Label]
     lists: Lists
     patterns: list[Pattern]
+    parsers: Parsers = Parsers()
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ class Extractor:
     tagger: Tagger | None
     lists: Lists
     matchers: list[Matcher]
+    parsers: Parsers
 
     @property
     def types(self) -> list[str]:
         """The types that it can find."""
         learned = self.tagger.types if self.tagger else ()
-        return sorted({*learned, *self.lists.types.values(), *(m.pattern.entity for m in self.matchers)})
+        return sorted(
+            {
+                *learned,
+                *self.parsers.kinds,
+                *self.lists.types.values(),
+                *(m.pattern.entity for m in self.matchers),
+            }
+        )
 
     def matches(self, text: str, words: Sequence[Word]) -> list[Entity]:
         """What the lists and the patterns find, whether or not it overlaps."""
@@ -43,6 +53,7 @@ class Extractor:
             labels=self.tagger.labels if self.tagger else [],
             lists=self.lists,
             patterns=[matcher.pattern for matcher in self.matchers],
+            parsers=self.parsers,
         )
         weights = {TAGGER: safetensors.numpy.save(self.tagger.arrays())} if self.tagger else {}
         return {RULES: saved.model_dump_json().encode(), **weights}
@@ -55,4 +66,5 @@ class Extractor:
         tagger = (
             Tagger.from_arrays(saved.labels, safetensors.numpy.load(files[TAGGER])) if saved.labels else None
         )
-        return Extractor(tagger, saved.lists, list(map(Matcher, saved.patterns)))
+        saved.parsers.warn_if_unusable()
+        return Extractor(tagger, saved.lists, list(map(Matcher, saved.patterns)), saved.parsers)

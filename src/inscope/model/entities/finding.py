@@ -37,8 +37,15 @@ def _entities(extractor: Extractor, encoder: Encoder, text: str, whole: TokenVec
     found = list(tagger(words, word_vectors(encoder, words, whole))) if tagger and whole and words else []
     if matches := extractor.matches(text, words):
         found = _merged(found, without_overlaps(longest_first(matches)), tagger.types if tagger else set())
-    values = map(extractor.lists.value_of, found)
-    return [replace(e, value=value) if value else e for e, value in zip(found, values, strict=True)]
+    found = [_with_value(extractor, entity) for entity in found]
+    if parsed := longest_first(extractor.parsers.find(words)):
+        found = without_overlaps([*found, *parsed])
+    return found
+
+
+def _with_value(extractor: Extractor, entity: Entity) -> Entity:
+    value = extractor.lists.value_of(entity) or extractor.parsers.value_of(entity)
+    return entity if value is None else replace(entity, value=value)
 
 
 def _merged(learned: list[Entity], matches: list[Entity], taught: set[str]) -> list[Entity]:

@@ -67,7 +67,7 @@ class Tagger:
 
 
 def _trimmed(words: Sequence[Word]) -> Sequence[Word]:
-    """Without punctuation at either end, which examples seldom show. The last stop of "p.m." stays."""
+    """Without punctuation at either end, which examples seldom show. The last stop of "U.S." stays."""
     loose = PAUSES | {"."} if sum(word[0] == "." for word in words) == 1 else PAUSES
     kept = [place for place, word in enumerate(words) if word[0] not in loose]
     return words[kept[0] : kept[-1] + 1] if kept else []

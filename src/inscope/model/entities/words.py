@@ -11,6 +11,7 @@ WORD = re.compile(
     (?:https?://|www\.)[!-~]*[a-z0-9/]                                  # a web address
     | (?<![a-z0-9_.+-])[a-z0-9_.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)+        # an email address
     | \d+(?:[.,:/]\d+)+                                                 # 3.50, 12:30 or 2/7/2021
+    | [ap]\.m\b\.?                                                      # p.m.
     | (?<=\w)['’](?:s|m|d|t|ll|re|ve)\b                                 # "Anna's" contains "Anna"
     | [^\W{JOINED}](?:[^\W{JOINED}]|[{MARKS}])* (?:[+\#]++(?!\w))?      # "C++" is not "C"
     | [^\s\u200b-\u200f\ufeff][{MARKS}\u3099\u309a\ufe0f\uff9e\uff9f\U0001f3fb-\U0001f3ff]*

@@ -9,12 +9,35 @@ import numpy as np
 from inscope.data import Dataset
 from inscope.data.formulas import escape_formula
 from inscope.evaluation.metrics import decisions, detection, fpr_at_full_accuracy, share
+from inscope.evaluation.span_metrics import span_metrics
 from inscope.model.decision import MessageScores, decide, reported
+from inscope.model.entities.finding import find_entities
+from inscope.model.messages import Messages
+from inscope.model.state import ModelState
 from inscope.research.bench.results import Histogram, Metrics
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 BINS = 30
 MAX_ERRORS = 25  # of each kind, in the file of worst errors
+
+
+def entity_metrics(state: ModelState, test: Dataset, messages: Messages) -> Metrics:
+    """Precision, recall and F1 of the in-scope rows' spans, exact and overlapping. Empty if they have none."""
+    if not test.spans:
+        return {}
+    rows = zip(test, find_entities(state, test.texts, messages), strict=True)
+    labelled, found = zip(
+        *((test.spans.get(e.text, ()), own) for e, own in rows if not e.out_of_scope), strict=True
+    )
+    scores = {
+        kind: span_metrics(labelled, found, kind == "overlapping").overall
+        for kind in ("exact", "overlapping")
+    }
+    return {
+        f"{kind}_{name}": getattr(scores[kind], name)
+        for kind in scores
+        for name in ("precision", "recall", "f1")
+    }
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Result(BaseModel):
     auroc_by_layer: list[float | None]  # of each encoder layer's nearest-neighbour cosine
     histogram: Histogram
     median_ms: float | None = None  # the encoder's latency for a single text
+    entities: Metrics = {}  # where the test rows have spans
 
     @staticmethod
     def read(path: Path) -> "Result":

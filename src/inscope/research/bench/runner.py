@@ -22,8 +22,8 @@ from inscope.model.messages import Messages, read_messages
 from inscope.research import methods
 from inscope.research.bench.corpora import Splits
 from inscope.research.bench.hardware import describe_hardware
-from inscope.research.bench.measuring import Scored
-from inscope.research.bench.results import Result, Run
+from inscope.research.bench.measuring import Scored, entity_metrics
+from inscope.research.bench.results import Metrics, Result, Run
 from inscope.research.recipes import resolve
 from inscope.scoring.calibration import DEFAULT_BUDGET
 from inscope.scoring.features import OUTSIDE, Features
@@ -44,7 +44,8 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
     """The run's result: the one in `out` if it is of these settings and data, and otherwise a new one."""
     recipe = _with_paraphrases(resolve(run.recipe, run.paper, run.overrides), run, data_dir)
     settings = _settings(recipe)
-    checksum = fingerprint([row[:3] for part in (splits.train, splits.valid, splits.test) for row in part])
+    parts = (splits.train, splits.valid, splits.test)
+    checksum = fingerprint([(*row[:3], *part.spans.get(row.text, ())) for part in parts for row in part])
     path = run.path(out)
     if path.exists():
         earlier = Result.read(path)
@@ -54,7 +55,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = path.with_suffix(f".{fingerprint([settings, checksum])}.checkpoint")
     with warnings.catch_warnings(record=True, action="always", category=InscopeWarning) as caught:
-        scored, by_layer, median_ms = _train_and_score(run, recipe, splits, checkpoint, progress)
+        scored, by_layer, median_ms, entities = _train_and_score(run, recipe, splits, checkpoint, progress)
     own = scored[recipe.scorer]
     result = Result(
         run=run,
@@ -68,6 +69,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
         auroc_by_layer=by_layer,
         histogram=own.histogram(),
         median_ms=median_ms,
+        entities=entities,
     )
     if is_main_process():
         own.write_worst(splits.test, list(splits.train.intents), path.with_suffix(".errors.csv"))
@@ -78,7 +80,7 @@ def perform(run: Run, splits: Splits, data_dir: Path | None, out: Path, progress
 
 def _train_and_score(
     run: Run, recipe: Recipe, splits: Splits, checkpoint: Path, progress: Progress
-) -> tuple[dict[str, Scored], list[float | None], float]:
+) -> tuple[dict[str, Scored], list[float | None], float, Metrics]:
     valid = [example for example in splits.valid if not example.out_of_scope]
     outputs = [field.name for field in fields(Features)]
     job = Job(run.recipe, recipe, run.seed, DEFAULT_BUDGET, progress, outputs, valid, checkpoint)
@@ -101,7 +103,8 @@ def _train_and_score(
         progress("Scoring", len(scored), len(names))
     wholes = test.wholes()
     by_layer = _auroc_by_layer(trained.features, wholes.features, truth[wholes.owners] != OUTSIDE)
-    return scored, by_layer, _median_ms(encoder, splits.test.texts)
+    entities = entity_metrics(trained.state, splits.test, test)
+    return scored, by_layer, _median_ms(encoder, splits.test.texts), entities
 
 
 def _with_sampled_logits(job: Job, trained: Trained, texts: list[str]) -> tuple[Messages, Messages]:

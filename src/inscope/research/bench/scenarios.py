@@ -99,6 +99,9 @@ SCENARIOS: dict[str, Scenario] = {
     **{f"{corpus}-{percent}": partial(_near, corpus, percent) for corpus in CORPORA for percent in PERCENTS},
     "hint3-sofmattress": lambda data_dir, seed: corpora.hint3("sofmattress", data_dir),
     "hint3-curekart": lambda data_dir, seed: corpora.hint3("curekart", data_dir),
+    "nlu-benchmark": lambda data_dir, seed: corpora.nlu_benchmark(data_dir),
+    "nlu-benchmark-50": lambda data_dir, seed: _with_known_share(corpora.nlu_benchmark(data_dir), 0.5, seed),
+    "snips": lambda data_dir, seed: corpora.snips(data_dir),
     **{
         f"textoir-{corpus}-{percent}": partial(_textoir, corpus, percent)
         for corpus in CORPORA

@@ -21,10 +21,15 @@ SOURCES = {
 
 
 def content(name: str, data_dir: Path | None) -> str:
-    """The text of one of the files in sources.tsv. With a `data_dir`, nothing is downloaded."""
+    return located(name, data_dir).read_bytes().decode()
+
+
+def located(name: str, data_dir: Path | None) -> Path:
+    """The path of one of the files in sources.tsv. With a `data_dir`, nothing is downloaded."""
     path = (data_dir or cache_folder()) / name
     if path.is_file():
-        return _checked(path.read_bytes(), name, str(path)).decode()
+        _checked(path.read_bytes(), name, str(path))
+        return path
     if data_dir:
         raise InscopeError(f"{path} is missing. Put it there, or leave out --data-dir to download it.")
     url = SOURCES[name]["url"]
@@ -38,7 +43,7 @@ def content(name: str, data_dir: Path | None) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_bytes(downloaded)
-    return downloaded.decode()
+    return path
 
 
 def cache_folder() -> Path:

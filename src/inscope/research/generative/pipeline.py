@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from inscope.data import Dataset, Example
+from inscope.errors import warn
 from inscope.model.encoder import Encoder
 from inscope.model.messages import read_messages
 from inscope.model.state import ModelState
@@ -22,6 +23,8 @@ Built = tuple[Encoder, Features, Any]
 
 
 def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> Trained:
+    if dataset.entity_types or job.entities:
+        warn("A generative model finds no entities. To find them, use a recipe such as 'default'.")
     split = split or split_rows(job, dataset, valid)
     encoder, features, network = ENCODERS[type(job.recipe)](job, job.recipe, split.train)
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)

@@ -13,6 +13,7 @@ from inscope.model.entities.extractor import Extractor
 from inscope.model.entities.tagger import Tagger
 from inscope.model.entities.vectors import word_vectors
 from inscope.model.messages import screen
+from inscope.training.entities.built_ins import make_parsers
 from inscope.training.entities.fitting import Row, fit
 from inscope.training.entities.rules import make_lists, make_matchers
 from inscope.training.entities.tags import Tagged, Tagging
@@ -24,9 +25,10 @@ MAX_ROWS = 20_000  # their words' vectors are held in memory
 
 def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
     """An extractor with no tagger yet, or None for data with no entities. A bad pattern fails here, before tuning."""
-    if not dataset.entity_types:
+    if not dataset.entity_types and not job.entities:
         return None
-    return Extractor(None, make_lists(dataset), make_matchers(dataset))
+    parsers = make_parsers(dataset, job.entities, job.recipe.parser_language)
+    return Extractor(None, make_lists(dataset), make_matchers(dataset), parsers)
 
 
 def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[OnnxEncoder, Tagger | None]:

@@ -1,0 +1,58 @@
+"""Which of a bot's entity types a parser can find."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import get_args
+
+from inscope.data import Dataset
+from inscope.data.readers.templates import bare_name
+from inscope.errors import InscopeError, look_up
+from inscope.model.entities.parsers import Kind, Parsers, missing_package
+
+ENOUGH_SPANS = 30  # a type of the user's own that has this many is left to the tagger
+KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+# The other names that platforms give them, without prefix, case or punctuation.
+PLATFORM_NAMES: dict[str, Kind] = {
+    **dict.fromkeys(("numberinteger", "cardinal", "fourdigitnumber", "quantitynumber"), "number"),
+    **dict.fromkeys(
+        ("amountofmoney", "unitcurrency", "currency", "money", "quantitycurrency"), "amount-of-money"
+    ),
+    **dict.fromkeys(("datetime", "datetimev2"), "time"),
+    "emailaddress": "email",
+}
+
+
+def make_parsers(dataset: Dataset, asked: Collection[str], language: str) -> Parsers:
+    """A platform's built-in type is always parsed. A plain `date` may be the user's own, and keeps its spelling."""
+    spans = Counter(span.entity for each in dataset.spans.values() for span in each)
+    always = {name: look_up(KINDS, name, "entity to parse") for name in asked}
+    plain = {}
+    for entity in dataset.entity_types:
+        name = re.sub(r"[\W_]", "", bare_name(entity)).lower()
+        if name != re.sub(r"[\W_]", "", entity).lower():
+            if kind := (KINDS | PLATFORM_NAMES).get(name):
+                always[entity] = kind
+        elif spans[entity] < ENOUGH_SPANS and (kind := _plain_kind(name)):
+            plain[entity] = kind
+    parsers = Parsers(
+        kinds=dict(sorted((plain | always).items())), always_parsed=sorted(always), language=language
+    )
+    parsers.warn_if_unusable()
+    if parsers.kinds and not missing_package():
+        _check_language(language)
+    return parsers
+
+
+def _plain_kind(name: str) -> Kind | None:
+    """A user's own `currency` or `money` is more likely a name than an amount."""
+    return None if name in ("currency", "money") else (KINDS | PLATFORM_NAMES).get(name)
+
+
+def _check_language(language: str) -> None:
+    from dateparser.data.languages_info import language_order
+
+    if language not in language_order:
+        raise InscopeError(
+            f"Setting parser_language cannot be {language!r}. Give a code such as 'en' or 'es'."
+        )
