@@ -1,11 +1,15 @@
 """The names that `inscope` exports. Importing them is slow, so `__init__.py` waits for their first use."""
 
-from inscope.api import audit, discover, evaluate, load, train
+from inscope.api import audit, compare, discover, drift, evaluate, learn, load, review, train
 from inscope.data import Dataset, Example, read
 from inscope.errors import InscopeError, InscopeWarning
 from inscope.evaluation.audit import Audit
 from inscope.evaluation.discovery import Discovery
 from inscope.evaluation.evaluation import Evaluation
+from inscope.evaluation.traffic.comparison import Comparison
+from inscope.evaluation.traffic.drift import Drift
+from inscope.evaluation.traffic.learning import Learning
+from inscope.evaluation.traffic.picking import Review
 from inscope.model.classifier import Classifier
 from inscope.model.editing import Change
 from inscope.model.entities.entity import Entity
@@ -16,20 +20,28 @@ __all__ = [
     "Candidate",
     "Change",
     "Classifier",
+    "Comparison",
     "Dataset",
     "Discovery",
+    "Drift",
     "Entity",
     "Evaluation",
     "Example",
     "InscopeError",
     "InscopeWarning",
+    "Learning",
     "Neighbour",
     "Prediction",
     "Request",
+    "Review",
     "audit",
+    "compare",
     "discover",
+    "drift",
     "evaluate",
+    "learn",
     "load",
     "read",
+    "review",
     "train",
 ]

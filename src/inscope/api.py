@@ -1,4 +1,4 @@
-"""train, load, evaluate, audit and discover: the Python interface, which the command line calls too."""
+"""The Python interface, which the command line calls too."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +16,13 @@ from inscope.evaluation.audit import Audit, audit_of
 from inscope.evaluation.discovery import Discovery, discovery_of
 from inscope.evaluation.evaluation import Evaluation, evaluate_model
 from inscope.evaluation.folds import Folds
+from inscope.evaluation.traffic.comparison import Comparison, comparison_on_labels, comparison_on_log
+from inscope.evaluation.traffic.drift import Drift, drift_of
+from inscope.evaluation.traffic.labels import Labels, as_labels, labels_so_far
+from inscope.evaluation.traffic.learning import Learning, learning_of
+from inscope.evaluation.traffic.logs import Log, read_log
+from inscope.evaluation.traffic.picking import DEFAULT_PICKS, Pool, Review
+from inscope.evaluation.traffic.sources import labels_or_log
 from inscope.model import hub, storage
 from inscope.model.classifier import Classifier
 from inscope.model.encoder import Encoder, OnnxEncoder
@@ -145,6 +152,68 @@ def discover(
     """Cluster the messages that the model rejects. They are texts, or a file: lines, a table, a server's log."""
     texts = read_texts(messages) if isinstance(messages, str | os.PathLike) else messages
     return discovery_of(model._state, texts, min_size, progress or silent)
+
+
+def review(
+    model: Classifier,
+    log: Log,
+    *,
+    labels: Data | Labels | None = None,
+    next: int = DEFAULT_PICKS,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Review:
+    """Pick the `next` messages to label. The log is texts, or a file: lines, a table, a server's log.
+
+    Args:
+        labels: those done so far, such as earlier queues. A file need not exist yet.
+        seed: settles the random picks. Keep it from round to round.
+    """
+    if next < 1:
+        raise InscopeError(f"next must be at least 1, not {next}.")
+    done, progress = labels_so_far(labels), progress or silent
+    pool = Pool(model._state, read_log(log, progress), done, seed, progress)
+    return Review(pool.lines, [pick for pick, _ in pool.picks(done, next)])
+
+
+def learn(
+    model: Classifier,
+    data: Data | Labels,
+    labels: Iterable[object] | None = None,
+    *,
+    false_reject: float | None = None,
+) -> Learning:
+    """Make a new model from this one and labelled traffic, with a threshold for that traffic. This one is untouched.
+
+    `data` is filled-in queues, of which only the random picks set the threshold, or any other labelled data,
+    which is taken for a random sample.
+    """
+    return learning_of(model._state, as_labels(data, labels), false_reject)
+
+
+def compare(
+    old: Classifier,
+    new: Classifier,
+    data: Data,
+    labels: Iterable[object] | None = None,
+    *,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Measure two models on the same labelled messages. On a log, or texts alone, list the answers that changed."""
+    progress = progress or silent
+    found = as_dataset(data, labels) if labels is not None else labels_or_log(data, progress)
+    if isinstance(found, Dataset):
+        return comparison_on_labels(old._state, new._state, found, progress)
+    return comparison_on_log(old._state, new._state, found)
+
+
+def drift(
+    model: Classifier, log: Log, *, baseline: Log | None = None, progress: Progress | None = None
+) -> Drift:
+    """Test whether a log differs from the model's calibration rows, or from an earlier log, the `baseline`."""
+    progress = progress or silent
+    earlier = None if baseline is None else read_log(baseline, progress)
+    return drift_of(model._state, read_log(log, progress), earlier, progress)
 
 
 def _recipe(

@@ -104,6 +104,11 @@ def test_metrics_count_decisions_scores_and_latency(client, model):
         key[1]: count for key, count in seen.items() if key[0] == "inscope_decisions_total" and count
     }
     assert decisions == {"in_scope": 2, "low_score": 1, "blank": 1}
+    answered = [p.intent for p in model.predict_many(texts)]
+    assert [seen["inscope_intents_total", name] for name in model.intents] == list(
+        map(answered.count, model.intents)
+    )
+    assert (seen["inscope_threshold",], seen["inscope_false_reject_budget",]) == (model.threshold, 0.05)
     assert seen["inscope_score_count",] == 3
     assert seen["inscope_score_sum",] == pytest.approx(sum(p.score for p in model.predict_many(texts[:3])))
     requests = {key[1:]: count for key, count in seen.items() if key[0] == "inscope_request_seconds_count"}

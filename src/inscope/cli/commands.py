@@ -11,13 +11,17 @@ import typer
 from inscope.cli.audit import audit
 from inscope.cli.bench import bench
 from inscope.cli.check import check
+from inscope.cli.compare import compare
 from inscope.cli.convert import convert
 from inscope.cli.discover import discover
+from inscope.cli.drift import drift
 from inscope.cli.editing import add, calibrate, remove
 from inscope.cli.evaluate import evaluate
+from inscope.cli.learn import learn
 from inscope.cli.output import note
 from inscope.cli.paraphrase import paraphrase
 from inscope.cli.predict import predict
+from inscope.cli.review import review
 from inscope.cli.serve import serve
 from inscope.cli.train import train
 from inscope.errors import InscopeError, InscopeWarning
@@ -33,6 +37,10 @@ app.command()(evaluate)
 app.command()(calibrate)
 app.command()(audit)
 app.command()(discover)
+app.command()(review)
+app.command()(learn)
+app.command()(compare)
+app.command()(drift)
 app.command()(add)
 app.command()(remove)
 app.command()(check)

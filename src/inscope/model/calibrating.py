@@ -63,6 +63,7 @@ def calibrate(
     source: Source,
     false_reject: float,
     coverage: float = 0,
+    smoothed: bool = False,
 ) -> Calibration:
     """Calibrate on the messages' scores and true intents. No threshold lets in an unscorable one, so it has no say."""
     scorable = np.unique(messages.owners)
@@ -74,8 +75,9 @@ def calibrate(
         return Calibration(np.empty(0), np.empty(0), source, false_reject, temperature=1, coverage=coverage)
     in_scope, intents, labels = scores.in_scope[scorable], scores.intents[scorable], labels[scorable]
     margins = intents.max(axis=1) - intents[np.arange(len(labels)), labels]
+    temperature = fit_temperature(intents, labels)
     calibration = Calibration(
-        in_scope, margins, source, false_reject, fit_temperature(intents, labels), coverage
+        in_scope, margins, source, false_reject, temperature, coverage, smoothed=smoothed, labels=labels
     )
     calibration.warn_if_unbounded()
     return calibration
@@ -101,7 +103,11 @@ def recalibrated(
         scores, labels = score_messages(state.index, messages), state.index.numbers(examples)
         new = calibrate(scores, labels, messages, "traffic", budget, coverage)
         _warn_if_far_stricter(old, new)
-    return replace(state, calibration=new, previous_calibration=old)
+    return with_calibration(state, new)
+
+
+def with_calibration(state: ModelState, new: Calibration) -> ModelState:
+    return replace(state, calibration=new, previous_calibration=state.calibration)
 
 
 def with_previous_calibration(state: ModelState) -> ModelState:

@@ -111,6 +111,11 @@ def without_intents(
     return edited, change
 
 
+def without_rows(state: ModelState, rows: Collection[int]) -> ModelState:
+    """The model as it would be without these rows of its bank."""
+    return _edited(state, [row for row in range(len(state.index.bank.labels)) if row not in rows], [])[0]
+
+
 def _rows(index: Index) -> list[_Row]:
     keys = index.row_keys() or [0] * len(index.bank.labels)
     return list(map(_Row, index.examples(), index.bank.vectors, keys))
@@ -204,8 +209,9 @@ def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[M
     voids_bound = bool(gained) or len(kept) < len(held) or any(example.out_of_scope for example in added)
     refitted = bool(added and index.fitted)
 
-    def aged(old: Calibration) -> Calibration:
-        return replace(old, stale=old.stale or voids_bound, refitted=old.refitted or refitted)
+    def aged(each: Calibration) -> Calibration:
+        each = each.for_intents(old.intents, index.intents)
+        return replace(each, stale=each.stale or voids_bound, refitted=each.refitted or refitted)
 
     calibration, previous = (
         aged(state.calibration),

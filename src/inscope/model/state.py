@@ -21,6 +21,7 @@ class Origin(BaseModel):
     versions: dict[str, str]
     added_intents: list[str] = []  # added since training, so the encoder was not tuned on them
     added_examples: int = 0  # in-scope examples added since training
+    learned: list[int] = []  # the keys of the messages that `learn` added, which can still calibrate
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from inscope.model.state import ModelState, Origin
 from inscope.scoring.background import Generic
 from inscope.scoring.bank import Bank
 from inscope.scoring.calibration import Calibration, Source
-from inscope.scoring.features import Floats
 from inscope.scoring.scorers import SCORERS
 
 ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
@@ -37,10 +36,11 @@ class _CalibrationFields(BaseModel):
     calibrated_on: Source
     calibration_stale: bool
     refitted: bool = False
+    smoothed: bool = False
     coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
 
-    def with_arrays(self, arrays: Mapping[str, Floats], prefix: str) -> Calibration:
+    def with_arrays(self, arrays: Mapping[str, np.ndarray], prefix: str) -> Calibration:
         return Calibration(
             scores=arrays[f"{prefix}.scores"],
             margins=arrays[f"{prefix}.margins"],
@@ -50,6 +50,8 @@ class _CalibrationFields(BaseModel):
             coverage=self.coverage,
             stale=self.calibration_stale,
             refitted=self.refitted,
+            smoothed=self.smoothed,
+            labels=arrays.get(f"{prefix}.labels"),
         )
 
 
@@ -95,6 +97,7 @@ def _fields(calibration: Calibration) -> _CalibrationFields:
         calibrated_on=calibration.source,
         calibration_stale=calibration.stale,
         refitted=calibration.refitted,
+        smoothed=calibration.smoothed,
         coverage=calibration.coverage,
         temperature=calibration.temperature,
     )
@@ -110,6 +113,8 @@ def _arrays(state: ModelState) -> dict[str, np.ndarray]:
     for prefix, calibration in (("calibration", state.calibration), ("previous", state.previous_calibration)):
         if calibration:
             arrays |= {f"{prefix}.scores": calibration.scores, f"{prefix}.margins": calibration.margins}
+            if calibration.labels is not None:
+                arrays[f"{prefix}.labels"] = calibration.labels.astype(np.int32)
     return arrays | {FITTED + name: np.ascontiguousarray(array) for name, array in index.fitted.items()}
 
 

@@ -1,16 +1,17 @@
 """From a false-rejection budget to a threshold, and from intents' scores to confidences and questions."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
+from statistics import NormalDist, fmean, stdev
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inscope.errors import InscopeError, counted, warn
-from inscope.scoring.features import Floats, Ints, log_softmax
+from inscope.scoring.features import OUTSIDE, Floats, Ints, log_softmax
 
 Source = Literal["hold-out", "valid", "traffic", "cross-fit", "stand-ins"]
 ESTIMATED = ("cross-fit", "stand-ins")  # the encoder may have been tuned on these rows, so they bound nothing
@@ -18,6 +19,7 @@ ESTIMATED = ("cross-fit", "stand-ins")  # the encoder may have been tuned on the
 DEFAULT_BUDGET = 0.05  # the share of genuine messages that may be rejected
 CUSTOMERS_SPREAD = 0.35  # the deviation of genuine messages' scores, as a share of the examples' median
 PRIOR_ROWS = 500  # as many rows count as much as that expectation
+MIN_SMOOTHED_ROWS, MAX_SMOOTHED_ROWS = 8, 99  # fewer say too little, and more need no smoothing
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 
@@ -32,6 +34,8 @@ class Calibration:
     coverage: float = 0  # of accepted genuine messages, by their "did you mean" sets; 0 never asks
     stale: bool = False  # whether the model has since changed in a way that voids the bound
     refitted: bool = False  # whether examples have since joined a regression, so that a score may have fallen
+    smoothed: bool = False  # whether the rows are so few that the threshold also draws on their spread
+    labels: Ints | None = None  # each row's intent, or OUTSIDE if it has been removed. Older models have none
 
     @property
     def unlabelled(self) -> int:
@@ -47,6 +51,8 @@ class Calibration:
         """The split-conformal quantile. A score at or above it is in scope."""
         if self.rank > len(self.scores):
             return CERTAIN
+        if self.smoothed:
+            return _smoothed(self.scores, self.false_reject)
         quantile = float(np.sort(self.scores)[self.rank - 1])
         return _steadied(quantile, self.scores, self.false_reject) if self.source == "cross-fit" else quantile
 
@@ -65,11 +71,25 @@ class Calibration:
     @property
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
-        return None if self.stale or self.refitted or self.source in ESTIMATED else self._rank_share
+        estimated = self.refitted or self.smoothed or self.source in ESTIMATED
+        return None if self.stale or estimated else self._rank_share
 
     @property
     def _rank_share(self) -> float:
         return self.rank / (len(self.scores) + 1)
+
+    @property
+    def _deviation(self) -> float:
+        """The standard deviation of the share that is falsely rejected, over choices of the rows."""
+        return math.sqrt(self.false_reject * (1 - self.false_reject) / (len(self.scores) + 2))
+
+    def for_intents(self, old: Sequence[str], new: Sequence[str]) -> "Calibration":
+        """Follow an edit that changed the model's intents."""
+        places = {intent: place for place, intent in enumerate(new)}
+        moved = np.array(
+            [*(places.get(intent, OUTSIDE) for intent in old), OUTSIDE]
+        )  # OUTSIDE indexes the last
+        return replace(self, labels=None if self.labels is None else moved[self.labels])
 
     def warn_if_unbounded(self) -> None:
         if self.stale:
@@ -87,6 +107,11 @@ class Calibration:
                 f"The model wrote no label for {self.unlabelled:,} of {counted(len(self.scores), 'calibration row')}, "
                 f"so up to {self._rank_share:.1%} of genuine messages may be rejected, whatever the budget. "
                 "Train it for longer, or constrain its decoding."
+            )
+        elif self.smoothed:
+            warn(
+                f"The threshold rests on {counted(len(self.scores), 'genuine message')}, so the share that it "
+                f"rejects may miss the budget by {100 * self._deviation:.0f} points or so. More labels will steady it."
             )
         elif self.source != "cross-fit" and len(self.scores) < (needed := rows_needed(self.false_reject)):
             warn(
@@ -109,6 +134,15 @@ def _steadied(quantile: float, scores: Floats, false_reject: float) -> float:
     expected = float(np.median(scores)) * NormalDist(1, CUSTOMERS_SPREAD).inv_cdf(false_reject)
     weight = len(scores) / (len(scores) + PRIOR_ROWS)
     return weight * quantile + (1 - weight) * expected
+
+
+def _smoothed(scores: Floats, false_reject: float) -> float:
+    """The mean of the interpolated quantile and a normal prediction bound, which reaches below the lowest score."""
+    values, rows = scores.tolist(), len(scores)
+    spread = stdev(values) * math.sqrt((rows + 1) / rows * (rows - 1) / (rows - 2.5))  # close to Student's t
+    bound = fmean(values) + spread * NormalDist().inv_cdf(false_reject)
+    # Rounded, so that every machine finds the threshold that was saved.
+    return round((float(np.quantile(values, false_reject, method="weibull")) + bound) / 2, 6)
 
 
 def accepts(scores: Floats, threshold: float) -> NDArray[np.bool_]:

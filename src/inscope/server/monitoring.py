@@ -2,12 +2,16 @@
 
 import os
 import time
+from collections.abc import Iterator
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from inscope.model.classifier import Classifier
 from inscope.model.prediction import Prediction, Reason
 from inscope.server.reloading import Outcome
 
@@ -32,6 +36,9 @@ class Metrics:
         self._decisions = Counter(
             "inscope_decisions", "Texts accepted, or rejected and why.", ["decision"], registry=registry
         )
+        self._intents = Counter(
+            "inscope_intents", "Texts accepted, by intent.", ["intent"], registry=registry
+        )
         self._reloads = Counter("inscope_reloads", "New models found.", ["outcome"], registry=registry)
         # A series must exist at zero for its first event to show as an increase.
         for decision in ("in_scope", *get_args(Reason)):
@@ -42,18 +49,34 @@ class Metrics:
     def count_decisions(self, predictions: list[Prediction]) -> None:
         for prediction in predictions:
             self._decisions.labels(prediction.reason or "in_scope").inc()
+            if prediction.intent is not None:
+                self._intents.labels(prediction.intent).inc()
             if prediction.candidates:  # a text without candidates was never scored
                 self._scores.observe(prediction.score)
 
     def count_reload(self, outcome: Outcome) -> None:
         self._reloads.labels(outcome).inc()
 
-    def exposition(self) -> bytes:
-        if MULTIPROCESS_VARIABLE not in os.environ:
-            return generate_latest(self._registry)
-        pooled = CollectorRegistry()
-        MultiProcessCollector(pooled)
-        return generate_latest(pooled)
+    def exposition(self, model: Classifier) -> bytes:
+        """The counts of all workers, and the figures of the model that this one serves."""
+        for intent in model.intents:
+            self._intents.labels(intent)
+        counts = self._registry
+        if MULTIPROCESS_VARIABLE in os.environ:
+            MultiProcessCollector(counts := CollectorRegistry())
+        return generate_latest(counts) + generate_latest(_ModelFigures(model))
+
+
+class _ModelFigures(Collector):
+    """What an alert compares the counts with. They are read at each scrape, so a reload leaves none behind."""
+
+    def __init__(self, model: Classifier) -> None:
+        self._summary = model.summary()
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield GaugeMetricFamily("inscope_threshold", "The lowest accepted score.", self._summary["threshold"])
+        budget = self._summary["false_reject"]
+        yield GaugeMetricFamily("inscope_false_reject_budget", "Genuine texts that may be rejected.", budget)
 
 
 def timed(app: ASGIApp, metrics: Metrics) -> ASGIApp:

@@ -90,4 +90,6 @@ def add_routes(app: FastAPI, service: Service, guard: Guard) -> None:
     def metrics(request: Request) -> Response:
         """Latency, decisions, scores and reloads of all workers, for Prometheus."""
         guard.check(request)
-        return Response(service.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+        return Response(
+            service.metrics.exposition(service.model.current.classifier), media_type=CONTENT_TYPE_LATEST
+        )

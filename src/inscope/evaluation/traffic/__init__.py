@@ -1,0 +1,1 @@
+"""Improving a live bot from its traffic: picking messages to label, learning, comparing and noticing drift."""

@@ -1,0 +1,50 @@
+"""Two models' figures on the same messages, with a 95% interval for the difference."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inscope.evaluation.report.rates import Z
+from inscope.scoring.features import Floats
+
+
+@dataclass(frozen=True)
+class Paired:
+    old: float
+    new: float
+    low: float  # of new − old
+    high: float
+    rows: int
+
+
+def paired_shares(old: NDArray[np.bool_], new: NDArray[np.bool_]) -> Paired | None:
+    """Agresti and Min's interval: Wald's, with half a row added to each of the four outcomes."""
+    if not len(old):
+        return None
+    gained, lost, rows = np.sum(new & ~old) + 0.5, np.sum(old & ~new) + 0.5, len(old) + 2
+    deviation = math.sqrt(gained + lost - (gained - lost) ** 2 / rows) / rows
+    return _paired(old.mean(), new.mean(), (gained - lost) / rows, deviation, len(old))
+
+
+def paired_aurocs(old: Floats, new: Floats, inside: NDArray[np.bool_]) -> Paired | None:
+    """DeLong's interval, from each message's share of the other kind that it is rightly ranked against."""
+    if min(inside.sum(), (~inside).sum()) < 2:
+        return None
+    wins = [_share_below(scores[inside], scores[~inside]) for scores in (old, new)]
+    losses = [_share_below(scores[~inside], scores[inside]) for scores in (old, new)]
+    variance = sum(np.var(after - before, ddof=1) / len(after) for before, after in (wins, losses))
+    before, after = (share.mean() for share in wins)
+    return _paired(before, after, after - before, math.sqrt(variance), len(old))
+
+
+def _share_below(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of the others that lie below it. A tie counts half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
+
+
+def _paired(old: float, new: float, centre: float, deviation: float, rows: int) -> Paired:
+    low, high = np.clip([centre - Z * deviation, centre + Z * deviation], -1, 1).tolist()
+    return Paired(float(old), float(new), low, high, rows)
