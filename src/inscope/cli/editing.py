@@ -27,16 +27,33 @@ def calibrate(
     false_reject: Annotated[float | None, typer.Option(help=BUDGET_HELP, show_default="the model's")] = None,
     coverage: Annotated[float | None, typer.Option(help=COVERAGE_HELP, show_default="the model's")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the calibration before the last.")] = False,
+    intent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Give only this intent --false-reject, --threshold or --reset."),
+    ] = None,
+    threshold: Annotated[float | None, typer.Option(help="The score that the intent must reach.")] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="The intent shares the model's threshold again.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Move a model's threshold: to a new budget, onto labelled traffic, or both."""
     with editing(model) as classifier:
         classifier.calibrate(
-            read(data) if data else None, false_reject=false_reject, coverage=coverage, undo=undo
+            read(data) if data else None,
+            false_reject=false_reject,
+            coverage=coverage,
+            undo=undo,
+            intent=intent,
+            threshold=threshold,
+            reset=reset,
         )
     print_summary(classifier, Path(model), as_json)
     if not as_json and (covered := classifier.summary()["coverage"]):
         print(f'It asks "did you mean" where several intents are plausible, for {100 * covered:g}% coverage.')
+    for name, own in {} if as_json else classifier.summary()["intent_thresholds"].items():
+        budget = f", for a budget of {100 * own['false_reject']:g}%" if own["false_reject"] else ""
+        print(printable(f"{name} has its own threshold of {own['threshold']:.3f}{budget}."))
 
 
 @reads_data

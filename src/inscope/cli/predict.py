@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -85,7 +85,7 @@ def predict(
         if output:
             write(answers, output)
         else:
-            _print_answers(answers, classifier.threshold, as_json)
+            _print_answers(answers, classifier.summary(), as_json)
     if output:
         note(f"Wrote {output}.")
 
@@ -112,7 +112,7 @@ def _skipping_bad_rows(read: Callable[..., Iterator[Block]]) -> Iterator[Block]:
         note(f"warning: Skipped {bad:,} of {counted(good + bad, 'row')}.")
 
 
-def _print_answers(answers: Iterable[PredictedBlock], threshold: float, as_json: bool) -> None:
+def _print_answers(answers: Iterable[PredictedBlock], summary: dict[str, Any], as_json: bool) -> None:
     names = FieldNames()
     for block in answers:
         if as_json:
@@ -120,7 +120,9 @@ def _print_answers(answers: Iterable[PredictedBlock], threshold: float, as_json:
                 print_json(record)
         else:
             for prediction in block.predictions:
-                print(format_prediction(prediction, threshold))
+                best = prediction.candidates[0].intent if prediction.candidates else None
+                rule = summary["intent_thresholds"].get(best, summary)
+                print(format_prediction(prediction, rule["threshold"]))
         sys.stdout.flush()
 
 

@@ -80,7 +80,7 @@ def _rejected(
         unscorable += compress(block, messages.unscorable)
         scores = score_messages(state.index, messages)
         messages = messages.wholes()
-        rows = np.flatnonzero(decide(scores, state.calibration.threshold)[messages.owners] == OUTSIDE)
+        rows = np.flatnonzero(decide(scores, state.calibration)[messages.owners] == OUTSIDE)
         if len(rows):
             rejected += [block[owner] for owner in messages.owners[rows]]
             embeddings.append(unit(messages.features.embeddings[rows]).astype(np.float16))

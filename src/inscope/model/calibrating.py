@@ -1,5 +1,6 @@
 """Choosing the rows that a threshold may come from, and scoring them."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -9,20 +10,24 @@ import numpy as np
 from inscope.data import Dataset, Example
 from inscope.data.findings import warn_briefly
 from inscope.data.words import message_key
-from inscope.errors import InscopeError, counted, listing, warn
+from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.model.decision import MessageScores, score_messages
 from inscope.model.messages import Messages, read_messages
 from inscope.model.recognising import are_examples
 from inscope.model.state import ModelState
 from inscope.scoring.calibration import (
+    ESTIMATED,
     Calibration,
+    OwnThreshold,
     Source,
     accepts,
     check_budget,
     check_coverage,
     fit_temperature,
+    rows_needed,
+    threshold_for,
 )
-from inscope.scoring.features import Ints
+from inscope.scoring.features import Floats, Ints
 from inscope.scoring.scorers.base import Scores
 
 # A new threshold is worth a warning if it rejects this much more of the earlier calibration rows.
@@ -97,17 +102,103 @@ def recalibrated(
         if (budget, coverage) == (old.false_reject, old.coverage):
             return state
     else:
-        warn_briefly(traffic.findings)
-        examples = calibration_rows(traffic, state.index.intents, partial(are_examples, state))
-        messages = read_messages(state.encoder, [example.text for example in examples])
-        scores, labels = score_messages(state.index, messages), state.index.numbers(examples)
-        new = calibrate(scores, labels, messages, "traffic", budget, coverage)
+        scores, labels, messages = _scored(state, traffic)
+        new = with_own_thresholds(state, calibrate(scores, labels, messages, "traffic", budget, coverage))
         _warn_if_far_stricter(old, new)
     return with_calibration(state, new)
 
 
+def _scored(state: ModelState, traffic: Dataset) -> tuple[MessageScores, Ints, Messages]:
+    warn_briefly(traffic.findings)
+    examples = calibration_rows(traffic, state.index.intents, partial(are_examples, state))
+    messages = read_messages(state.encoder, [example.text for example in examples])
+    return score_messages(state.index, messages), state.index.numbers(examples), messages
+
+
 def with_calibration(state: ModelState, new: Calibration) -> ModelState:
     return replace(state, calibration=new, previous_calibration=state.calibration)
+
+
+def with_own_thresholds(state: ModelState, new: Calibration) -> Calibration:
+    """Carry the intents' own thresholds into a new calibration. Its rows meet their budgets anew, where they can."""
+    own = dict(state.calibration.own)
+    for intent, (threshold, budget) in state.calibration.own.items():
+        if budget is None:
+            continue
+        scores = new.scores[(new.labels == intent) & np.isfinite(new.scores)]
+        if len(scores) >= rows_needed(budget):
+            own[intent] = OwnThreshold(threshold_for(scores, budget), budget)
+        else:
+            shortage = _too_few(state.index.intents[intent], budget, len(scores))
+            warn(f"{shortage} Its threshold stays at {threshold:.3f}.")
+    return replace(new, own=own)
+
+
+def check_intent_options(
+    intent: str | None,
+    has_data: bool,
+    false_reject: float | None,
+    coverage: float | None,
+    threshold: float | None,
+    reset: bool,
+) -> None:
+    if intent is None:
+        if threshold is not None or reset:
+            raise InscopeError(
+                "A threshold or a reset is for one intent: name it. The whole model takes a budget."
+            )
+    elif (false_reject is not None) + (threshold is not None) + reset != 1:
+        raise InscopeError(f"Give {intent!r} one of a false-rejection budget, a threshold and a reset.")
+    elif coverage is not None or (has_data and false_reject is None):
+        raise InscopeError("One intent takes no coverage, and takes data only with a false-rejection budget.")
+
+
+def with_own_threshold(
+    state: ModelState, name: str, traffic: Dataset | None, false_reject: float | None, threshold: float | None
+) -> ModelState:
+    """Give one intent this threshold, or one for this budget. With neither, it goes back to the model's."""
+    old = state.calibration
+    intent = look_up({intent: place for place, intent in enumerate(state.index.intents)}, name, "intent")
+    own = {other: each for other, each in old.own.items() if other != intent}
+    if false_reject is not None:
+        check_budget(false_reject)
+        scores = _scores_of(state, intent, traffic)
+        if len(scores) < rows_needed(false_reject):
+            raise InscopeError(
+                f"{_too_few(name, false_reject, len(scores))} Give more of its labelled messages, a larger "
+                "budget, or a threshold."
+            )
+        own[intent] = OwnThreshold(threshold_for(scores, false_reject), false_reject)
+    elif threshold is not None:
+        if not math.isfinite(threshold):
+            raise InscopeError(f"A threshold must be a finite score, not {threshold}.")
+        if len(old.scores) and threshold > (highest := old.scores.max()):
+            warn(f"No calibration row scores above {highest:.3f}, so {name!r} will hardly ever be answered.")
+        own[intent] = OwnThreshold(float(threshold))
+    return state if own == old.own else with_calibration(state, replace(old, own=own))
+
+
+def _scores_of(state: ModelState, intent: int, traffic: Dataset | None) -> Floats:
+    """The scores of one intent's genuine messages: those of the traffic, or else of the stored rows."""
+    stored = state.calibration
+    if traffic is not None:
+        scores, labels, _ = _scored(state, traffic)
+        return scores.in_scope[(labels == intent) & np.isfinite(scores.in_scope)]
+    if stored.labels is None:
+        raise InscopeError(
+            "This model was saved without its calibration rows' intents. Give labelled messages."
+        )
+    if stored.stale or stored.source in ESTIMATED:
+        cause = "were scored before the model changed" if stored.stale else "are the model's own examples"
+        warn(f"The stored rows {cause}, so the budget may not hold. Give labelled messages.")
+    return stored.scores[(stored.labels == intent) & np.isfinite(stored.scores)]
+
+
+def _too_few(intent: str, budget: float, rows: int) -> str:
+    return (
+        f"A {100 * budget:g}% budget for {intent!r} needs {counted(rows_needed(budget), 'calibration row')} "
+        f"of that intent, but has {rows:,}."
+    )
 
 
 def with_previous_calibration(state: ModelState) -> ModelState:

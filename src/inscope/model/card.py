@@ -34,7 +34,7 @@ It was made with the `{recipe}` recipe, and scores by `{scorer}`.
 A message that scores under {threshold:.3f} is rejected. That was set on {rows} ({source}), for a
 false-rejection budget of {budget:g}%.
 
-{promise}
+{promise}{own}
 
 ## Intents
 
@@ -49,6 +49,7 @@ WITH_BOUND = (
     "Of genuine messages like those rows, on average at most {:.1%} are rejected. Other traffic can fare\n"
     "worse: set the threshold on your own with `inscope calibrate`."
 )
+OWN_THRESHOLDS = "\n\nSome intents have a threshold of their own, which `model.summary()` lists."
 WITHOUT_BOUND = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
 
 
@@ -68,6 +69,7 @@ def describe(index: Index, calibration: Calibration, recipe: str, encoder: objec
         source=calibration.source,
         budget=100 * calibration.false_reject,
         promise=WITHOUT_BOUND if calibration.bound is None else WITH_BOUND.format(calibration.bound),
+        own=OWN_THRESHOLDS if calibration.own else "",
         intents="\n".join(intents),
     )
 

@@ -10,7 +10,12 @@ from inscope._utils import blocks
 from inscope.data import Data, as_dataset
 from inscope.errors import InscopeError
 from inscope.model import storage
-from inscope.model.calibrating import recalibrated, with_previous_calibration
+from inscope.model.calibrating import (
+    check_intent_options,
+    recalibrated,
+    with_own_threshold,
+    with_previous_calibration,
+)
 from inscope.model.editing import Change, with_examples, without_intents
 from inscope.model.eligibility import eligibility_of
 from inscope.model.encoder import BLOCK_SIZE
@@ -44,7 +49,7 @@ class Classifier:
 
     @property
     def threshold(self) -> float:
-        """A score at or above this is in scope."""
+        """A score at or above this is in scope, unless its intent has a threshold of its own."""
         return self._state.calibration.threshold
 
     def predict(
@@ -90,25 +95,31 @@ class Classifier:
         false_reject: float | None = None,
         coverage: float | None = None,
         undo: bool = False,
+        intent: str | None = None,
+        threshold: float | None = None,
+        reset: bool = False,
     ) -> Self:
         """Move this model's threshold: to a new budget, onto labelled traffic, or both.
 
         With a `coverage` above 0, predictions list the plausible intents in `did_you_mean` where there are
         several: enough of them that this share of accepted genuine messages gets the right one.
         With `undo` alone, the model goes back to its calibration before the last.
+        With an `intent`, only its answers are affected. Give it one of `false_reject`, for a budget of its own,
+        `threshold`, for a score, and `reset`, to share the model's threshold again.
         """
-        if undo and any(given is not None for given in (data, false_reject, coverage)):
+        if undo and any(given is not None for given in (data, false_reject, coverage, intent)):
             raise InscopeError(
-                "Undoing a calibration takes no data, budget or coverage. Give one or the other."
+                "Undoing a calibration takes no data, budget, coverage or intent. Give one or the other."
             )
+        check_intent_options(intent, data is not None, false_reject, coverage, threshold, reset)
         traffic = None if data is None else as_dataset(data, labels)
         with self._editing:
-            state = self._state
-            self._state = (
-                with_previous_calibration(state)
-                if undo
-                else recalibrated(state, traffic, false_reject, coverage)
-            )
+            if undo:
+                self._state = with_previous_calibration(self._state)
+            elif intent is not None:
+                self._state = with_own_threshold(self._state, intent, traffic, false_reject, threshold)
+            else:
+                self._state = recalibrated(self._state, traffic, false_reject, coverage)
         return self
 
     def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
@@ -148,6 +159,9 @@ class Classifier:
             "contexts": sorted(set().union(*self._state.contexts.values())),
             "threshold": calibration.threshold,
             "false_reject": calibration.false_reject,
+            "intent_thresholds": {
+                index.intents[intent]: own._asdict() for intent, own in sorted(calibration.own.items())
+            },
             "false_reject_bound": calibration.bound,
             "coverage": calibration.coverage,
             "calibrated_on": calibration.source,

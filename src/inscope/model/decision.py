@@ -10,7 +10,7 @@ from inscope.model.messages import Messages
 from inscope.model.pooling import pool
 from inscope.model.prediction import Reason
 from inscope.model.state import ModelState
-from inscope.scoring.calibration import accepts
+from inscope.scoring.calibration import Calibration, accepts
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 from inscope.scoring.scorers.base import Scores
 
@@ -34,10 +34,10 @@ def answer_messages(
     state: ModelState, messages: Messages, eligibility: Eligibility | None, neighbours: int = 1
 ) -> tuple[MessageScores, Ints]:
     """Score and decide, among the eligible intents. The others score −inf."""
-    index, threshold = state.index, state.calibration.threshold
+    index, calibration = state.index, state.calibration
     rows, closest = index.score(messages.features, neighbours)
     scores = _pooled(index, messages, rows, closest)
-    answers = decide(scores, threshold)
+    answers = decide(scores, calibration)
     if eligibility is None:
         return scores, answers
 
@@ -54,7 +54,7 @@ def answer_messages(
             "ineligible" if was else reason for was, reason in zip(accepted, scores.reasons, strict=True)
         ],
     )
-    return scores, decide(scores, threshold)
+    return scores, decide(scores, calibration)
 
 
 def _pooled(index: Index, messages: Messages, scores: Scores, closest: list[Nearest]) -> MessageScores:
@@ -71,9 +71,11 @@ def _pooled(index: Index, messages: Messages, scores: Scores, closest: list[Near
     return MessageScores(in_scope, intents, best, reasons, nearest)
 
 
-def decide(scores: MessageScores, threshold: float) -> Ints:
-    """Each message's intent, or OUTSIDE where it is rejected."""
-    return np.where(accepts(scores.in_scope, threshold), scores.best, OUTSIDE)
+def decide(scores: MessageScores, rule: Calibration | float) -> Ints:
+    """Each message's intent, or OUTSIDE where it is rejected: by a model's thresholds, or by a given one."""
+    if isinstance(rule, Calibration):
+        return np.where(rule.accepts(scores.in_scope, scores.best), scores.best, OUTSIDE)
+    return np.where(accepts(scores.in_scope, rule), scores.best, OUTSIDE)
 
 
 def reported(in_scope: Floats, threshold: float) -> Floats:

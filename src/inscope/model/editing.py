@@ -19,7 +19,7 @@ from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.bank import SAME, as_int8
-from inscope.scoring.calibration import Calibration, accepts
+from inscope.scoring.calibration import Calibration
 from inscope.scoring.features import Features, Floats
 from inscope.scoring.scorers import SCORERS
 
@@ -102,7 +102,7 @@ def without_intents(
     edited, change = _edited(state, kept, [])
     if orphans:
         scores, _ = edited.index.score(Features(np.array([row.vector for row in orphans])))
-        if taken := int(accepts(scores.in_scope, edited.calibration.threshold).sum()):
+        if taken := int(edited.calibration.accepts(scores.in_scope, scores.intents.argmax(axis=1)).sum()):
             warn(
                 f"Other intents now accept {taken:,} of the {counted(len(orphans), 'example')} removed, and so will "
                 "answer messages like them. To have those rejected, add the examples again as out_of_scope. "
@@ -146,7 +146,7 @@ def _missed(state: ModelState, given: list[Example], held: set[int]) -> set[int]
         return set()
     scores = score_messages(state.index, read_messages(state.encoder, [given[row].text for row in rows]))
     labels = state.index.numbers(given[row] for row in rows)
-    wrong = decide(scores, state.calibration.threshold) != labels
+    wrong = decide(scores, state.calibration) != labels
     shares_a_vector = scores.intents[np.arange(len(rows)), labels] < SAME
     return {rows[position] for position in np.flatnonzero(wrong & shares_a_vector)}
 

@@ -17,7 +17,7 @@ from inscope.model.index import Index
 from inscope.model.state import ModelState, Origin
 from inscope.scoring.background import Generic
 from inscope.scoring.bank import Bank
-from inscope.scoring.calibration import Calibration, Source
+from inscope.scoring.calibration import Calibration, OwnThreshold, Source
 from inscope.scoring.scorers import SCORERS
 
 ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
@@ -26,6 +26,11 @@ FITTED = "scorer."  # the prefix of the scorer's arrays
 
 EncoderOpener = Callable[[Mapping[str, bytes], int | None], Encoder]
 """Makes the encoder from a model's files and a number of threads."""
+
+
+class _OwnThresholdFields(BaseModel):
+    threshold: float = Field(allow_inf_nan=False)
+    false_reject: float | None = Field(gt=0, lt=1)
 
 
 class _CalibrationFields(BaseModel):
@@ -37,10 +42,11 @@ class _CalibrationFields(BaseModel):
     calibration_stale: bool
     refitted: bool = False
     smoothed: bool = False
+    intent_thresholds: dict[str, _OwnThresholdFields] = {}
     coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
 
-    def with_arrays(self, arrays: Mapping[str, np.ndarray], prefix: str) -> Calibration:
+    def with_arrays(self, arrays: Mapping[str, np.ndarray], prefix: str, intents: list[str]) -> Calibration:
         return Calibration(
             scores=arrays[f"{prefix}.scores"],
             margins=arrays[f"{prefix}.margins"],
@@ -52,6 +58,10 @@ class _CalibrationFields(BaseModel):
             refitted=self.refitted,
             smoothed=self.smoothed,
             labels=arrays.get(f"{prefix}.labels"),
+            own={
+                intents.index(name): OwnThreshold(own.threshold, own.false_reject)
+                for name, own in self.intent_thresholds.items()
+            },
         )
 
 
@@ -68,13 +78,13 @@ class _Manifest(_CalibrationFields):
 def save(state: ModelState, path: Path, with_texts: bool) -> None:
     index, calibration, previous = state.index, state.calibration, state.previous_calibration
     manifest = _Manifest(
-        **_fields(calibration).model_dump(),
+        **_fields(calibration, index.intents).model_dump(),
         intents=index.intents,
         out_of_scope_labels=index.labels[index.bank.intents :],
         scorer=index.scorer,
         small_talk=index.small_talk,
         contexts={intent: sorted(needed) for intent, needed in sorted(state.contexts.items())},
-        previous_calibration=_fields(previous) if previous else None,
+        previous_calibration=_fields(previous, index.intents) if previous else None,
         origin=state.origin,
     )
     files = state.encoder.files() | {ARRAYS: safetensors.numpy.save(_arrays(state))}
@@ -90,7 +100,7 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         )
 
 
-def _fields(calibration: Calibration) -> _CalibrationFields:
+def _fields(calibration: Calibration, intents: list[str]) -> _CalibrationFields:
     return _CalibrationFields(
         threshold=calibration.threshold,
         false_reject=calibration.false_reject,
@@ -98,6 +108,10 @@ def _fields(calibration: Calibration) -> _CalibrationFields:
         calibration_stale=calibration.stale,
         refitted=calibration.refitted,
         smoothed=calibration.smoothed,
+        intent_thresholds={
+            intents[intent]: _OwnThresholdFields(**own._asdict())
+            for intent, own in sorted(calibration.own.items())
+        },
         coverage=calibration.coverage,
         temperature=calibration.temperature,
     )
@@ -148,9 +162,11 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
         generic=Generic(*(arrays[name] for name in GENERIC)) if GENERIC[0] in arrays else None,
         small_talk=manifest.small_talk,
     )
-    calibration = manifest.with_arrays(arrays, "calibration")
     earlier = manifest.previous_calibration
-    previous = earlier.with_arrays(arrays, "previous") if earlier else None
+    if {*manifest.intent_thresholds, *(earlier.intent_thresholds if earlier else ())} - set(manifest.intents):
+        raise folder.damaged(path, f"{folder.MANIFEST} has a threshold for an intent that the model lacks")
+    calibration = manifest.with_arrays(arrays, "calibration", manifest.intents)
+    previous = earlier.with_arrays(arrays, "previous", manifest.intents) if earlier else None
     if len(index.labels) != index.bank.labels[-1] + 1:
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
     if not manifest.contexts.keys() <= set(manifest.intents):

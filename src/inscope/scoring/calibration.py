@@ -1,11 +1,11 @@
 """From a false-rejection budget to a threshold, and from intents' scores to confidences and questions."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist, fmean, stdev
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,13 @@ ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 
 
+class OwnThreshold(NamedTuple):
+    """What one intent's answers must reach, in place of the model's threshold."""
+
+    threshold: float
+    false_reject: float | None = None  # the budget that it came from, if it was not given as a score
+
+
 @dataclass(frozen=True)
 class Calibration:
     scores: Floats  # of in-scope messages that the model had not seen; −inf where it named no intent
@@ -36,6 +43,7 @@ class Calibration:
     refitted: bool = False  # whether examples have since joined a regression, so that a score may have fallen
     smoothed: bool = False  # whether the rows are so few that the threshold also draws on their spread
     labels: Ints | None = None  # each row's intent, or OUTSIDE if it has been removed. Older models have none
+    own: Mapping[int, OwnThreshold] = field(default_factory=dict)  # by intent
 
     @property
     def unlabelled(self) -> int:
@@ -56,6 +64,13 @@ class Calibration:
         quantile = float(np.sort(self.scores)[self.rank - 1])
         return _steadied(quantile, self.scores, self.false_reject) if self.source == "cross-fit" else quantile
 
+    def accepts(self, scores: Floats, intents: Ints) -> NDArray[np.bool_]:
+        """Which scores reach the threshold of the intent that they name."""
+        accepted = accepts(scores, self.threshold)
+        for intent, own in self.own.items():
+            accepted = np.where(intents == intent, accepts(scores, own.threshold), accepted)
+        return accepted
+
     @cached_property
     def margin(self) -> float | None:
         """An intent is plausible within this of the best score: the split-conformal quantile of the margins.
@@ -72,7 +87,8 @@ class Calibration:
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
         estimated = self.refitted or self.smoothed or self.source in ESTIMATED
-        return None if self.stale or estimated else self._rank_share
+        stricter = any(own.threshold > self.threshold for own in self.own.values())
+        return None if self.stale or estimated or stricter else self._rank_share
 
     @property
     def _rank_share(self) -> float:
@@ -89,7 +105,8 @@ class Calibration:
         moved = np.array(
             [*(places.get(intent, OUTSIDE) for intent in old), OUTSIDE]
         )  # OUTSIDE indexes the last
-        return replace(self, labels=None if self.labels is None else moved[self.labels])
+        own = {int(moved[intent]): each for intent, each in self.own.items() if moved[intent] != OUTSIDE}
+        return replace(self, labels=None if self.labels is None else moved[self.labels], own=own)
 
     def warn_if_unbounded(self) -> None:
         if self.stale:

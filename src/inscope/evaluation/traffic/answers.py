@@ -40,7 +40,7 @@ def answer(state: ModelState, texts: Sequence[str], progress: Progress = silent)
 
 
 def answers_of(state: ModelState, scores: MessageScores) -> Answers:
-    given = decide(scores, state.calibration.threshold)
+    given = decide(scores, state.calibration)
     return Answers(scores.in_scope, named(state, scores.best), named(state, given))
 
 

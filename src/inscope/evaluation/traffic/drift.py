@@ -17,8 +17,8 @@ from inscope.evaluation.traffic.logs import sample_lines
 from inscope.model.decision import reported, score_messages
 from inscope.model.messages import read_messages
 from inscope.model.state import ModelState
-from inscope.scoring.calibration import ESTIMATED, accepts
-from inscope.scoring.features import Floats, unit
+from inscope.scoring.calibration import ESTIMATED
+from inscope.scoring.features import OUTSIDE, Floats, unit
 
 SAMPLE_SIZE = 5000
 SIGNIFICANCE = 0.01  # for each of the three tests
@@ -139,10 +139,9 @@ def _calibration_rows(state: ModelState) -> _Traffic:
         warn(
             f"The model {cause}, so any real traffic may look like drift. Give an earlier log as --baseline."
         )
-    accepted = accepts(calibration.scores, calibration.threshold)
-    intents = np.full(len(accepted), NO_INTENT, object)
-    if calibration.labels is not None:
-        intents[accepted] = named(state, calibration.labels[accepted])
+    labels = np.full(len(calibration.scores), OUTSIDE) if calibration.labels is None else calibration.labels
+    accepted = calibration.accepts(calibration.scores, labels)
+    intents = named(state, np.where(accepted, labels, OUTSIDE))
     return _Traffic(reported(calibration.scores, calibration.threshold), accepted, intents)
 
 

@@ -16,7 +16,7 @@ from inscope.evaluation.traffic.answers import NO_INTENT, answers_of, paired_fig
 from inscope.evaluation.traffic.cross_fitting import CrossFitted, cross_fitted
 from inscope.evaluation.traffic.labels import Labels, warn_about_typos
 from inscope.evaluation.traffic.paired import Paired
-from inscope.model.calibrating import calibrate, with_calibration
+from inscope.model.calibrating import calibrate, with_calibration, with_own_thresholds
 from inscope.model.classifier import Classifier
 from inscope.model.editing import Change, with_examples
 from inscope.model.recognising import are_examples
@@ -107,4 +107,4 @@ def _recalibrated(
     scores = Scores(sample.scores.in_scope[rows], sample.scores.intents[rows])
     new = calibrate(scores, labels, sample.messages[rows], "traffic", budget, old.coverage, smoothed=few)
     new = replace(new, refitted=True, temperature=old.temperature if few else new.temperature)
-    return with_calibration(state, new)
+    return with_calibration(state, with_own_thresholds(state, new))

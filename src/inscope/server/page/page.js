@@ -134,7 +134,8 @@ byId("form").addEventListener("submit", async (event) => {
     const prediction = await call("predict", question());
     if (turn !== latest) return;
     byId("error").textContent = "";
-    showPrediction(prediction, model.threshold);
+    const own = new Map(Object.entries(model.intent_thresholds)).get(prediction.candidates[0]?.intent);
+    showPrediction(prediction, (own ?? model).threshold);
   } catch (error) {
     if (turn === latest) showError(error);
   }
