@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import hotel
 import pytest
 import tiny
 import words
@@ -69,6 +70,17 @@ def bot_folder(bag, tmp_path_factory):
     """The folder of the bag-of-words bot. Shared: use `saved` to change it."""
     words.train(bag).save(folder := tmp_path_factory.mktemp("bot"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def english(tmp_path_factory):
+    return hotel.make_encoder(tmp_path_factory.mktemp("english"))
+
+
+@pytest.fixture(scope="session")
+def reception(english):
+    """The hotel's bot. Shared: train another to change it."""
+    return hotel.train(english)
 
 
 @pytest.fixture

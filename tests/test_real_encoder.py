@@ -76,6 +76,19 @@ def test_the_default_recipe_accepts_and_rejects_in_int8(shop):
     assert sum(file.stat().st_size for file in shop.iterdir()) < 27e6  # fp32 is 90 MB
 
 
+def test_instant_handles_what_customers_write():
+    model = inscope.train(SHOP, recipe="instant")
+    story = "We spent the weekend repainting the shed. My neighbour lent us a ladder, and then it poured. " * 8
+    expected = {
+        "please cancel the order I placed": ("cancel_order", None),
+        "please don't cancel the order I placed": (None, "refusal"),
+        f"{story}Anyway, I have forgotten my password. Best wishes, Ines": ("reset_password", None),
+        "my vase arrived broken😭": ("damaged_item", None),
+        "sdkjfh wqpoeiru": (None, "low_score"),
+    }
+    assert {p.text: (p.intent, p.reason) for p in model.predict_many(expected)} == expected
+
+
 def test_batch_mates_change_nothing(shop):
     model = inscope.load(shop)
     texts = [text + " thanks" for text in model.texts] + TEXTS

@@ -47,7 +47,12 @@ def make_encoder(folder):
     for words in TOPICS.values():
         direction = rng.normal(size=WIDTH)
         vectors |= {word: direction + 0.5 * rng.normal(size=WIDTH) for word in words.split()}
+    return save_encoder(folder, vectors)
 
+
+def save_encoder(folder, vectors):
+    """An encoder that gives each word its vector, whatever stands around it."""
+    width = len(vectors["[UNK]"])
     tokenizer = tokenizers.Tokenizer(
         tokenizers.models.WordLevel(dict(zip(vectors, itertools.count())), "[UNK]")
     )
@@ -59,7 +64,7 @@ def make_encoder(folder):
         [helper.make_node("Gather", ["table", "input_ids"], ["words"])],
         "bag of words",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])],
-        [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["texts", "tokens", WIDTH])],
+        [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["texts", "tokens", width])],
         [numpy_helper.from_array(np.array(list(vectors.values()), np.float32), "table")],
     )
     (folder / "onnx").mkdir()

@@ -1,10 +1,11 @@
+import random
 from collections import Counter
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inscope.data import Example, text_key
-from inscope.data.splits import canonical, hold_out
+from inscope.data.splits import balanced_sample, canonical, hold_out
 
 EXAMPLES = st.lists(
     st.builds(Example, st.text("abAB ", min_size=1, max_size=3), st.sampled_from("xyz"), st.booleans())
@@ -28,3 +29,18 @@ def test_intents_are_held_out_in_proportion():
     examples = [Example(f"{intent} {n}", intent) for intent, size in sizes.items() for n in range(size)]
     _, held = hold_out(examples, 50, seed=0)
     assert Counter(example.intent for example in held) == {"large": 40, "medium": 8, "small": 2}
+
+
+LOPSIDED = ["large"] * 100 + ["medium"] * 5 + ["small"] * 2
+
+
+def test_a_balanced_sample_caps_only_the_large_label_and_draws_anew():
+    rng = random.Random(0)
+    first, second = (balanced_sample(LOPSIDED, 4, rng) for _ in range(2))
+    assert Counter(LOPSIDED[row] for row in first) == {"large": 20, "medium": 5, "small": 2}
+    assert len(set(first)) == len(first) and set(first) != set(second)
+
+
+def test_without_a_limit_a_balanced_sample_is_a_shuffle():
+    rows = balanced_sample(LOPSIDED, None, random.Random(0))
+    assert rows != sorted(rows) == list(range(len(LOPSIDED)))

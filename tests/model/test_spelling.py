@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 import inscope
-from inscope.model.spelling import Speller
+from inscope.model.spelling import MAX_EVERYDAY_RANK, Speller
 
 EXAMPLES = ["Reactivate my account", "when is my refund due", "refund the amount", "refund it", "a refill"]
 VOCABULARY = {"mount"}
@@ -36,6 +36,21 @@ def test_the_commoner_word_wins():
         Speller().with_words_of([*texts, "billing billing"]).correct("illing", VOCABULARY.__contains__)
         == "billing"
     )
+
+
+@pytest.mark.parametrize(
+    ("typo", "mended"),
+    [("umbrela", "umbrella"), ("hose", "house"), ("refnd", "refund"), ("zebr", "zebr"), ("mount", "mount")],
+    ids=["everyday", "commoner", "examples first", "rare", "a word"],
+)
+def test_failing_the_examples_words_an_everyday_one_is_taken(typo, mended):
+    ranks = {"refind": 1, "mounts": 2, "house": 3, "horse": 4, "umbrella": 5, "zebra": MAX_EVERYDAY_RANK}
+    assert Speller().with_words_of(EXAMPLES).correct(typo, VOCABULARY.__contains__, ranks.get) == mended
+
+
+def test_an_english_model_mends_a_word_that_its_examples_lack(reception):
+    mistyped, meant = reception.predict_many(["bring an umbrela", "bring an umbrella"])
+    assert mistyped.score == meant.score != reception.predict("bring an umbzzla").score
 
 
 def test_a_saved_model_mends_typos_without_holding_a_word(model, tmp_path):

@@ -1,0 +1,111 @@
+"""A request is found wherever it stands in a message."""
+
+import hotel
+import pytest
+
+import inscope
+from inscope.model.encoder import OnnxEncoder
+from inscope.model.parts import MAX_CLAUSE_WORDS, MAX_PARTS, STRIDE, WINDOW, parts_of
+
+STORY = [f"{sentence} on day {day}" for day in range(4) for sentence in hotel.CHATTER]  # over 128 tokens
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("Hello, we need towels. Thanks!", ["Hello", "we need towels", "Thanks"]),
+        ("one\ntwo - three (four)", ["one", "two", "three", "four"]),
+        ("it was cold.bring blankets", ["it was cold", "bring blankets"]),
+        ("你好。取消预订", ["你好", "取消预订"]),
+        ("help! help! towels", ["help", "towels"]),
+        ("a late check-out at 11.30 for 1,200 crowns!!", []),
+        ("help, help", []),
+        ("... !", []),
+    ],
+)
+def test_a_message_is_cut_into_its_distinct_clauses(text, parts):
+    assert parts_of(text) == parts
+
+
+@pytest.mark.parametrize("length", [MAX_CLAUSE_WORDS + 1, 25, 64])
+def test_windows_of_a_long_clause_leave_every_short_phrase_whole(length):
+    words = [f"w{number}" for number in range(length)]
+    assert parts_of(" ".join(words[:MAX_CLAUSE_WORDS])) == []
+    windows = [part.split() for part in parts_of(" ".join(words))]
+    assert {len(window) for window in windows} == {WINDOW}
+    for start in range(length):
+        assert any(set(words[start : start + WINDOW - STRIDE + 1]) <= set(window) for window in windows)
+
+
+def test_the_parts_have_a_limit():
+    assert len(parts_of(", ".join(f"w{number}" for number in range(2 * MAX_PARTS)))) == MAX_PARTS
+
+
+@pytest.mark.parametrize("position", [0, 1, len(STORY) // 2, len(STORY)])
+def test_a_request_is_found_at_any_position(reception, position):
+    prediction = reception.predict(". ".join([*STORY[:position], "bring more towels", *STORY[position:]]))
+    assert (prediction.intent, prediction.nearest[0].intent) == ("towels", "towels")
+
+
+def test_a_request_is_found_without_punctuation(reception):
+    assert reception.predict(" ".join([*STORY, "please bring fresh towels to my room"])).intent == "towels"
+
+
+def test_a_long_message_without_a_request_is_rejected(reception):
+    assert reception.predict(". ".join(STORY)).reason == "low_score"
+
+
+def test_each_doubling_of_the_parts_costs_the_same(reception):
+    two, four, eight = (
+        reception.predict(". ".join(["bring more towels", *STORY[: parts - 1]])).score for parts in (2, 4, 8)
+    )
+    assert two - four == pytest.approx(four - eight) and two > four
+
+
+@pytest.mark.parametrize("gap", [". ", " "], ids=["sentences", "windows"])
+def test_the_tokens_encoded_grow_in_proportion_to_the_length(reception, monkeypatch, gap):
+    encoded, encode = [], OnnxEncoder.__call__
+
+    def counting(encoder, sequences):
+        encoded.append(sum(map(len, sequences)))
+        return encode(encoder, sequences)
+
+    monkeypatch.setattr(OnnxEncoder, "__call__", counting)
+    for sentences in (50, 100, 200):
+        reception.predict(gap.join(f"we slept badly on day {day}" for day in range(sentences)))
+    short, medium, long = encoded
+    assert long - medium == pytest.approx(2 * (medium - short), rel=0.02)
+    assert 200 * 6 <= long <= 3 * 200 * 6
+
+
+def test_a_greeting_never_beats_a_request_beside_it(reception):
+    """Each greeting is an example, and so scores more than the request does."""
+    greetings = "Hello, good morning, hi there, good evening"
+    assert reception.predict(greetings).intent == "greet"
+    assert reception.predict(f"{greetings}, towels").intent == "towels"
+    assert reception.predict("Good morning! Is the breakfast buffet open early today?").intent == "breakfast"
+
+
+def test_a_greeting_does_not_let_in_what_follows_it(reception):
+    assert reception.predict("Hello! " + ". ".join(hotel.CHATTER[:2])).intent is None
+
+
+def test_the_bots_own_examples_are_read_whole(english):
+    request = "Our train was delayed by snow, so cancel my booking"
+    stranger = "everyone slept badly and the dog ate a sandwich, bring fresh towels"
+    model = hotel.train(english, [*hotel.TRAIN, (request, "delay"), (stranger, "out_of_scope")])
+    assert (model.predict(request).intent, model.predict(request).score) == ("delay", 1)
+    assert model.predict(f"{stranger} please").reason == "out_of_scope_example"
+
+
+def test_batch_mates_change_nothing(reception):
+    alone = [reception.predict(text) for text in hotel.AWKWARD]
+    assert reception.predict_many(hotel.AWKWARD * 3) == alone * 3
+    assert reception.predict_many(hotel.AWKWARD[::-1]) == alone[::-1]
+
+
+def test_a_saved_model_reads_and_scores_as_it_did(reception, tmp_path):
+    reception.save(tmp_path)
+    loaded, texts = inscope.load(tmp_path), [*hotel.AWKWARD, *hotel.CHATTER, "Hello, good morning, hi there, hello there, towels"]
+    assert loaded.predict_many(texts) == reception.predict_many(texts)
+    assert loaded.summary() == reception.summary()

@@ -1,0 +1,88 @@
+"""The product's scorer, against its formula in plain loops."""
+
+import math
+
+import numpy as np
+import pytest
+
+from inscope.scoring.bank import Bank, as_int8
+from inscope.scoring.features import Features, unit
+from inscope.scoring.scorers import kernel
+from inscope.scoring.scorers.kernel import KERNEL
+
+WIDTH = 12
+
+
+def around(axes, seed):
+    return np.eye(WIDTH)[axes] + 0.2 * np.random.default_rng(seed).normal(size=(len(axes), WIDTH))
+
+
+def bank_of(labels, intents, background=()):
+    """Each label's rows lie around its own axis, and the background's around the axes given."""
+    bank = Bank.of(around(labels, 0), np.array(labels), intents)
+    return bank.with_background(as_int8(around(list(background), 1)))
+
+
+def score(bank, queries):
+    return KERNEL.score(Features(queries), bank.search(queries), kernel.fit_ridge(bank))
+
+
+def by_hand(bank, query):
+    def cosine(a, b):
+        return float(unit(a.astype(float)) @ unit(b.astype(float)))
+
+    def similarity(a, b):
+        return math.exp(2 * (cosine(a, b) - 1))
+
+    rows = [*zip(bank.stored, bank.labels, strict=True), *((row, None) for row in bank.background)]
+    gram = np.array([[similarity(a, b) for a, _ in rows] for b, _ in rows]) + 0.3 * np.eye(len(rows))
+    nearest = {label: max(cosine(query, a) for a, own in rows if own == label) for _, label in rows}
+    intents = []
+    for intent in range(bank.intents):
+        weights = np.linalg.solve(gram, [float(label == intent) for _, label in rows])
+        ridge = sum(weight * similarity(query, a) for weight, (a, _) in zip(weights, rows, strict=True))
+        intents.append((nearest[intent] + ridge) / 2)
+    best = max(nearest[intent] for intent in range(bank.intents))
+    outside, generic = (max(0, nearest[rival] - best) / (1 - best) for rival in (bank.intents, None))
+    return max(intents) - outside - 0.25 * generic, intents
+
+
+def test_the_formula():
+    bank = bank_of([0, 0, 0, 1, 1, 2, 2, 2, 3, 3], intents=3, background=[4, 4, 5])
+    queries = around(list(range(7)), 2)  # near each intent, the out-of-scope rows, the background and nothing
+    in_scope, intents = zip(*(by_hand(bank, query) for query in queries), strict=True)
+    scores = score(bank, queries)
+    assert scores.intents == pytest.approx(np.array(intents), abs=2e-3)
+    assert scores.in_scope == pytest.approx(in_scope, abs=2e-3)
+
+
+def test_an_example_scores_one_even_among_another_intents():
+    vectors = around([0] * 8, 0)
+    scores = score(Bank.of(vectors, np.array([0] * 7 + [1]), 2), vectors)
+    assert scores.in_scope.tolist() == [1] * 8
+    assert scores.intents.argmax(axis=1).tolist() == [0] * 7 + [1]
+
+
+@pytest.mark.parametrize(("intents", "generic_penalty"), [(2, 0.25), (20, 0.25), (40, 0.125)])
+def test_an_out_of_scope_example_costs_more_than_a_generic_text(intents, generic_penalty):
+    axes = np.eye(intents + 2)
+    bank = Bank.of(axes[:-1], np.arange(intents + 1), intents).with_background(as_int8(axes[-1:]))
+    scores = score(bank, np.array([axes[-2], axes[-1], axes[0] + 0.9 * axes[-1] + 0.9 * axes[-2]]))
+    assert scores.intents.max(axis=1) - scores.in_scope == pytest.approx([1, generic_penalty, 0], abs=1e-3)
+
+
+def test_only_an_intent_with_many_times_the_medians_examples_is_handicapped():
+    bank, queries = bank_of([0] * 40 + [1] * 8 + [2, 2, 3, 3, 4, 4], intents=5), around([0, 1, 5], 2)
+    fitted = kernel.fit_ridge(bank)
+    free = KERNEL.score(Features(queries), bank.search(queries), {**fitted, "handicaps": np.zeros(5)})
+    lost = np.tile([0.1 * math.log(40 / 8), 0, 0, 0, 0], (3, 1))
+    assert free.intents - score(bank, queries).intents == pytest.approx(lost, abs=1e-6)
+
+
+def test_a_large_bank_is_fitted_on_some_rows_of_every_label(monkeypatch):
+    monkeypatch.setattr(kernel, "MAX_RIDGE_ROWS", 20)
+    labels = [0] * 31 + [1] + [2] * 22
+    bank = bank_of(labels, intents=3, background=[5] * 6)
+    used = kernel.fit_ridge(bank)["weights"].any(axis=1)
+    assert np.bincount(labels + [3] * 6, used).tolist() == [11, 1, 8, 2]
+    assert score(bank, around([0, 1, 2], 2)).intents.argmax(axis=1).tolist() == [0, 1, 2]
