@@ -7,7 +7,7 @@ from inscope.model.preparation import Preparation, phrase_key
 from inscope.training.generic import english_words, shorthand
 from inscope.training.job import Job
 
-MIN_WORD_LENGTH = 3  # shorter words are shared by many languages
+MIN_WORD_LENGTH = 3  # shorter ASCII words are shared by many languages
 MIN_ENGLISH_SHARE = 0.45  # of the examples' words
 COMMON_WORDS = 150
 
@@ -29,5 +29,6 @@ def prepare(job: Job, dataset: Dataset) -> Preparation | None:
 
 
 def is_english(texts: list[str]) -> bool:
-    words = [word for text in set(texts) for word in words_of(text) if len(word) >= MIN_WORD_LENGTH]
+    words = [word for text in set(texts) for word in words_of(text)]
+    words = [word for word in words if len(word) >= MIN_WORD_LENGTH or not word.isascii()]
     return sum(word in english_words() for word in words) > MIN_ENGLISH_SHARE * len(words)
