@@ -10,7 +10,7 @@ import inscope
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.mark.parametrize("name", ["format-1"])
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_released_model_gives_its_recorded_answers(name):
     model, recorded = inscope.load(FIXTURES / name), json.loads((FIXTURES / f"{name}.json").read_text())
     assert model.summary().items() >= recorded["summary"].items()
@@ -19,3 +19,10 @@ def test_a_released_model_gives_its_recorded_answers(name):
         assert (prediction.intent, prediction.reason) == (answer["intent"], answer["reason"])
         assert [n.intent for n in prediction.nearest] == [n["intent"] for n in answer["nearest"]]
         assert prediction.score == pytest.approx(answer["score"], abs=5e-3)  # another CPU may round otherwise
+
+
+def test_a_model_of_format_2_can_undo_its_last_calibration():
+    recorded = json.loads((FIXTURES / "format-2.json").read_text())
+    undone = inscope.load(FIXTURES / "format-2").calibrate(undo=True)
+    assert undone.summary().items() >= recorded["summary_after_undo"].items()
+    assert undone.threshold != recorded["summary"]["threshold"]
