@@ -1,6 +1,7 @@
 """An English bot on a bag-of-words encoder that knows the generic texts' words, and relates none to another."""
 
 import re
+import string
 import warnings
 
 import numpy as np
@@ -63,15 +64,19 @@ AWKWARD = [
 ]
 WIDTH = 128
 FUNCTION_WORDS = "i we you me my our the a to for is can please just , . ! ?"
+LETTERS = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
 
 
 def make_encoder(folder):
-    """Each word points its own way. Function words are short vectors."""
+    """Each word points its own way. Function words, and the letters that spell other words, are short vectors."""
     texts = [*generic.pleasantries(), *generic.generic("requests"), *generic.generic("chatter")]
     texts += [*generic.generic("fragments"), *CHATTER, *(text for text, _ in TRAIN), FUNCTION_WORDS]
-    vocabulary = ["[UNK]", *sorted(set(re.findall(r"\w+|[^\w\s]+", " ".join(texts).lower(), re.ASCII)))]
-    vectors = dict(zip(vocabulary, np.random.default_rng(0).normal(size=(len(vocabulary), WIDTH)), strict=True))
-    vectors |= {word: 0.3 * vectors[word] for word in ["[UNK]", *FUNCTION_WORDS.split()]}
+    known = re.findall(r"\w+|[^\w\s]+", " ".join(texts).lower(), re.ASCII)
+    vocabulary = ["[UNK]", *sorted({*known, *LETTERS})]
+    vectors = dict(
+        zip(vocabulary, np.random.default_rng(0).normal(size=(len(vocabulary), WIDTH)), strict=True)
+    )
+    vectors |= {word: 0.3 * vectors[word] for word in ["[UNK]", *FUNCTION_WORDS.split(), *LETTERS]}
     return words.save_encoder(folder, vectors)
 
 

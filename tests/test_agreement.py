@@ -52,7 +52,7 @@ def test_evaluation_the_report_discovery_and_benchmarks_reject_what_predict_does
         f"--out={tmp_path}",
         "--json",
     ]
-    benchmark = json.loads(cli("bench", "run", "awkward", *options).out)["scorers"]["cosine"]
+    benchmark = json.loads(cli("bench", "run", "awkward", *options).out)["scorers"]["kernel"]
     for figure in ("accuracy", "auroc", "false_reject", "oos_recall", "open_accuracy"):
         assert benchmark[figure] == pytest.approx(getattr(evaluation, figure), abs=1e-6), figure
 

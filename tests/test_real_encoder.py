@@ -78,7 +78,9 @@ def test_the_default_recipe_accepts_and_rejects_in_int8(shop):
 
 def test_instant_handles_what_customers_write():
     model = inscope.train(SHOP, recipe="instant")
-    story = "We spent the weekend repainting the shed. My neighbour lent us a ladder, and then it poured. " * 8
+    story = (
+        "We spent the weekend repainting the shed. My neighbour lent us a ladder, and then it poured. " * 8
+    )
     expected = {
         "please cancel the order I placed": ("cancel_order", None),
         "please don't cancel the order I placed": (None, "refusal"),

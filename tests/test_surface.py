@@ -28,7 +28,8 @@ def fields(value, path=""):
 
 def printed_fields(cli, bag, folder):
     """Command → the fields that it prints under --json."""
-    twins = words.rows(["billing"], "now", label="payments")
+    texts = words.messages("billing", "now")  # shared out, so that the audit finds an overlap
+    twins = zip(texts, ["billing", "payments"] * 5, strict=True)
     data = tiny.write_csv(folder / "data.csv", [*words.TRAIN, *twins, ("parcel courier now", "login")])
     traffic = tiny.write_csv(folder / "traffic.csv", [*words.TRAFFIC, *words.rows(["jobs"], "")])
     model, recipe = folder / "model", ["--recipe", "instant", "--encoder", bag, "--set", "quantise=false"]

@@ -4,6 +4,7 @@ import csv
 import itertools
 import string
 import warnings
+from unittest import mock
 
 TOPICS = {
     "balance": ["my balance", "the money in my account", "my savings", "the funds i have"],
@@ -24,7 +25,8 @@ def rows(openings):
 
 TRAIN, TRAFFIC = rows(OPENINGS), rows(UNSEEN_OPENINGS)
 STRANGERS = ["zebra juggling quiz", "xylophone vortex", "9 8 7 6 5", "qqq www eee"]
-SETTINGS = {"min_steps": 40, "epochs": 1, "batch_size": 16, "learning_rate": 2e-3}
+# A random encoder puts all texts close together, so only a threshold from held-out rows rejects the strangers.
+SETTINGS = {"min_steps": 40, "epochs": 1, "batch_size": 16, "learning_rate": 2e-3, "cross_fit": 0}
 DECODER_SETTINGS = SETTINGS | {"min_steps": 60, "learning_rate": 1e-2, "freeze": "nothing"}
 
 
@@ -114,11 +116,20 @@ def publish(encoder, folder):
     return folder
 
 
+def few_generic_texts():
+    """A toy encoder has few of their words, and mending them all would take most of a training's time."""
+    from inscope.training import generic, indexing
+
+    thinned = {"pleasantries": lambda: generic.pleasantries()[::20], "others": lambda: generic.others()[::50]}
+    return mock.patch.multiple(indexing, **thinned)
+
+
 def train(encoder, rows=TRAIN, *, settings=(), **options):
     import inscope
 
     texts, labels = zip(*rows, strict=True)
-    return inscope.train(texts, labels, encoder=encoder, settings=SETTINGS | dict(settings), **options)
+    with few_generic_texts():
+        return inscope.train(texts, labels, encoder=encoder, settings=SETTINGS | dict(settings), **options)
 
 
 def with_warnings(function, *arguments, **options):

@@ -54,7 +54,7 @@ def save_encoder(folder, vectors):
     """An encoder that gives each word its vector, whatever stands around it."""
     width = len(vectors["[UNK]"])
     tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.WordLevel(dict(zip(vectors, itertools.count())), "[UNK]")
+        tokenizers.models.WordPiece(dict(zip(vectors, itertools.count())), unk_token="[UNK]")
     )
     tokenizer.normalizer = tokenizers.normalizers.Lowercase()
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()

@@ -17,7 +17,8 @@ def data(tmp_path):
 
 def test_train_saves_the_model_that_python_trains(cli, data, encoder, model, tmp_path):
     settings = [f"--set={name}={value}" for name, value in tiny.SETTINGS.items()]
-    run = cli("train", data, "-o", tmp_path / "m", "--encoder", encoder, *settings, "--json")
+    with tiny.few_generic_texts():
+        run = cli("train", data, "-o", tmp_path / "m", "--encoder", encoder, *settings, "--json")
     assert json.loads(run.out) == {"model": str(tmp_path / "m"), **model.summary()}
     assert inscope.load(tmp_path / "m").predict("my card") == model.predict("my card")
 

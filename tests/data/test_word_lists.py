@@ -176,12 +176,19 @@ def add_entity(export, synonyms):
 EXPORTS = ["dialogflow_es", "dialogflow_cx", "watson.json", "luis.json", "clu.json", "alexa.json", "lex"]
 
 
-@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize("export", [export for export in EXPORTS if export != "watson.json"])
 def test_an_entity_gives_a_list_for_each_value_and_one_for_all(export):
     assert lists(add_entity(export, ["DVD", " CD ", None])) == {
         "entity:item:disc": {"disc", "DVD", "CD"},
         "entity:item:map": {"map"},
         "entity:item": {"disc", "DVD", "CD", "map"},
+    }
+
+
+def test_a_watson_entity_gives_no_list_for_all_since_its_values_steer_the_dialog():
+    assert lists(add_entity("watson.json", ["DVD", " CD ", None])) == {
+        "entity:item:disc": {"disc", "DVD", "CD"},
+        "entity:item:map": {"map"},
     }
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from inscope._utils import silent
 from inscope.data import as_dataset, text_key
 from inscope.data.splits import canonical
 from inscope.evaluation.folds import Folds
-from inscope.model.messages import Messages
+from inscope.model.messages import Messages, Role
 from inscope.scoring.features import Features
 
 pytestmark = pytest.mark.filterwarnings("ignore::inscope.InscopeWarning")
@@ -39,7 +40,9 @@ def test_a_wrong_label_is_found_with_its_line_and_its_neighbours_are_not(bag, cl
 
 
 def test_twin_intents_overlap_and_let_each_other_in(audit):
-    result = audit(words.TRAIN + words.rows(["billing"], "today", "now", label="payments"))
+    texts = [text for text, _ in words.rows(["billing"], "", "please", "today", "now")]
+    twins = zip(random.Random(0).sample(texts, 40), ["billing", "payments"] * 20, strict=True)
+    result = audit([*twins, *words.rows(words.KNOWN[1:], "", "please")])
     assert [overlap.intents for overlap in result.overlaps] == [("billing", "payments")]
     assert result.overlaps[0].examples == 40
     assert 0.6 <= result.oos_recall < 0.9  # the three other intents' messages are all stopped
@@ -66,7 +69,8 @@ def test_a_tuned_encoder_never_meets_what_it_is_tested_on():
         trainings.append(trained_on)
         seen = {text_key(example.text) for example in trained_on}
         features = Features(np.eye(2)[[int(text_key(example.text) in seen) for example in examples]])
-        return Messages([None] * len(examples), features, np.arange(len(examples)))
+        rows = np.arange(len(examples))
+        return Messages([None] * len(rows), features, rows, np.full(len(rows), Role.WHOLE)), None
 
     folds = Folds(examples, 0, encode, "cosine", tunes=True)
     trial, (genuine, strangers) = folds.new_messages(silent), folds.hidden_intents(silent)

@@ -13,7 +13,8 @@ GIFTS, JOBS = words.messages("gifts") + words.messages("gifts", "now"), words.me
 TRAFFIC = [*words.messages("login"), *JOBS, *GIFTS, "rain snow", "", "zzz"]
 
 
-def test_rejected_topics_come_out_largest_first(bot):
+def test_rejected_topics_come_out_largest_first(bag):
+    bot = words.train(bag, token_bag=0)  # in texts of two words, one shared token would outweigh the topic
     found = inscope.discover(bot, TRAFFIC)
     assert (found.messages, found.rejected) == (43, 33)
     assert [sorted(cluster.texts) for cluster in found.clusters] == [sorted(GIFTS), sorted(JOBS)]

@@ -10,15 +10,15 @@ from inscope.scoring.calibration import Calibration
 
 
 def muddled(count, seed):
-    """Messages with two words of their own intent and up to three of another."""
+    """Messages with two words of their own intent and up to three of another. A number keeps each distinct."""
     rng = random.Random(seed)
     rows = []
-    for _ in range(count):
+    for number in range(count):
         own, other = rng.sample(words.KNOWN, 2)
         picks = rng.sample(words.TOPICS[own].split(), 2) + rng.sample(
             words.TOPICS[other].split(), rng.randrange(3)
         )
-        rows.append((" ".join([*picks, "now"]), own))
+        rows.append((" ".join([*picks, str(number)]), own))
     return rows
 
 

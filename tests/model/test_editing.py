@@ -27,12 +27,23 @@ def test_an_added_intent_answers_as_if_it_had_always_been_there(bot, bag):
     assert answers(bot) == answers(words.train(bag, words.TRAIN + GIFTS))
 
 
-def test_more_examples_of_a_known_intent_keep_the_bound(bot):
+def test_more_examples_of_a_known_intent_keep_the_bound_of_the_cosine(bag):
+    bot = words.train(bag, scorer="cosine")
     before, threshold = answers(bot), bot.threshold
     change = bot.add(["voucher ribbon"], ["billing"])
     assert (change.added_examples, change.recalibrate, bot.threshold) == (1, False, threshold)
     assert bot.summary()["false_reject_bound"] == 2 / 41
     assert all(new >= old for (new, _), (old, _) in zip(answers(bot), before, strict=True))
+
+
+def test_a_refitted_regression_keeps_its_threshold_and_claims_no_bound(bot, tmp_path):
+    threshold = bot.threshold
+    assert bot.summary()["false_reject_bound"] == 2 / 41
+    assert not bot.add(["voucher ribbon"], ["billing"]).recalibrate
+    bot.save(tmp_path)
+    model = inscope.load(tmp_path)
+    assert (model.threshold, model.summary()["false_reject_bound"]) == (threshold, None)
+    assert model.calibrate(words.TRAFFIC).summary()["false_reject_bound"] == 2 / 41
 
 
 def test_an_out_of_scope_example_turns_its_neighbours_away(bot):
@@ -89,7 +100,7 @@ def test_add_does_not_call_a_new_label_a_removal(folder, cli, tmp_path):
 
 def test_retraining_falls_due_for_a_tuned_encoder(folder, cli, tmp_path):
     few = tiny.write_csv(tmp_path / "few.csv", [("so my savings", "balance")])
-    assert "Scores can only have risen" in (out := cli("add", folder, few).out) and "Retraining" not in out
+    assert "Scores will have risen" in (out := cli("add", folder, few).out) and "Retraining" not in out
     new = tiny.write_csv(tmp_path / "new.csv", [(text, "zoo") for text in tiny.STRANGERS])
     out = cli("add", folder, new).out
     assert "Added 4 examples and 1 intent: 'zoo'." in out and "Retraining is due" in out

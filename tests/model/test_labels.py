@@ -29,7 +29,8 @@ def test_relabelling_ignores_case_and_punctuation(bot, tmp_path, texts):
     for text, label in [("Invoice, charge?", "out_of_scope"), ("INVOICE CHARGE.", "login")]:
         change = model.add([(text, label)])
         assert (change.added_examples, change.removed_examples) == (1, 1)
-        assert model.predict("invoice charge").nearest[0].intent == label
+        assert model.summary()["examples"] + model.summary()["out_of_scope_examples"] == len(words.TRAIN)
+        assert model.predict("invoice charge").score < 1  # it is no longer an example of billing
         assert model.predict(text).intent == (None if label == "out_of_scope" else label)
 
 

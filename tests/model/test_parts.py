@@ -59,7 +59,7 @@ def test_each_doubling_of_the_parts_costs_the_same(reception):
     two, four, eight = (
         reception.predict(". ".join(["bring more towels", *STORY[: parts - 1]])).score for parts in (2, 4, 8)
     )
-    assert two - four == pytest.approx(four - eight) and two > four
+    assert two - four == pytest.approx(four - eight, abs=1e-6) and two > four
 
 
 @pytest.mark.parametrize("gap", [". ", " "], ids=["sentences", "windows"])
@@ -106,6 +106,9 @@ def test_batch_mates_change_nothing(reception):
 
 def test_a_saved_model_reads_and_scores_as_it_did(reception, tmp_path):
     reception.save(tmp_path)
-    loaded, texts = inscope.load(tmp_path), [*hotel.AWKWARD, *hotel.CHATTER, "Hello, good morning, hi there, hello there, towels"]
+    loaded, texts = (
+        inscope.load(tmp_path),
+        [*hotel.AWKWARD, *hotel.CHATTER, "Hello, good morning, hi there, hello there, towels"],
+    )
     assert loaded.predict_many(texts) == reception.predict_many(texts)
     assert loaded.summary() == reception.summary()

@@ -19,8 +19,10 @@ def test_it_names_the_intents_of_new_messages(model):
 def test_an_example_is_its_own_nearest(model):
     prediction = model.predict("help with my lost card")
     assert (prediction.intent, prediction.in_scope, prediction.reason) == ("card", True, None)
-    assert prediction.nearest[0] == inscope.Neighbour("help with my lost card", "card", prediction.score)
-    assert prediction.score == pytest.approx(1, abs=1e-3)
+    assert prediction.nearest[0] == inscope.Neighbour(
+        "help with my lost card", "card", pytest.approx(1, abs=1e-3)
+    )
+    assert prediction.score == 1
 
 
 def test_a_rejection_carries_candidates_and_examples(model):
@@ -54,7 +56,8 @@ def test_what_cannot_be_scored_keeps_its_place(model, text, reason):
     assert odd == inscope.Prediction(text, None, False, -1, reason, [], [])
 
 
-def test_long_text_is_cut_at_128_tokens(model):
+def test_a_model_that_reads_messages_whole_cuts_them_at_128_tokens(encoder):
+    model = tiny.train(encoder, settings={"prepare_text": False, "max_steps": 1})
     start = "card " * 125  # with [CLS] and [SEP], room for one more
     assert model.predict(start + "pin weather").score == model.predict(start + "pin").score
     assert model.predict(start + "weather").score != model.predict(start + "pin").score

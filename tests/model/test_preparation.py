@@ -59,7 +59,17 @@ def test_the_longest_listed_phrase_gives_way_to_its_stand_in():
     assert LISTED("my junior needs space") == "my junior needs space"
 
 
-PIECES = [*shorthand(), *STAND_INS, "ＰＬＳ", "plssss", "sooo", "it’s", "😡", "jo@example.com", "www.example.com"]
+PIECES = [
+    *shorthand(),
+    *STAND_INS,
+    "ＰＬＳ",
+    "plssss",
+    "sooo",
+    "it’s",
+    "😡",
+    "jo@example.com",
+    "www.example.com",
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

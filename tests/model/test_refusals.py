@@ -84,4 +84,7 @@ def test_an_opt_out_intent_keeps_its_negations(reception, text):
 
 def test_a_refusal_that_is_an_example_keeps_its_intent(english):
     model = hotel.train(english, [*hotel.TRAIN, ("don't cancel my booking", "keep")])
-    assert [model.predict(text).intent for text in ("don't cancel my booking", "cancel my booking")] == ["keep", "cancel"]
+    assert [model.predict(text).intent for text in ("don't cancel my booking", "cancel my booking")] == [
+        "keep",
+        "cancel",
+    ]

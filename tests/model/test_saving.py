@@ -97,7 +97,7 @@ def test_a_damaged_or_missing_file_is_named(folder, role):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"format_version": 2}, "format version 2, newer.*Upgrade inscope"),
+        ({"format_version": 3}, "format version 3, newer.*Upgrade inscope"),
         ({"scorer": "oracle"}, "'oracle'.*Upgrade inscope"),
         ({"files": {}}, "does not list"),
         ({"files": {"encoder.onnx": "../outside"}}, "list of files"),

@@ -22,7 +22,9 @@ def test_the_cosine_mixes_the_embeddings_and_the_shared_tokens(model, other, sha
 
 def test_a_model_keeps_apart_words_that_its_encoder_blurs(bag):
     def cosine(weight):
-        first, second = unit(words.train(bag, token_bag=weight)._state.encoder.encode(["rain", "snow"]).embeddings)
+        first, second = unit(
+            words.train(bag, token_bag=weight)._state.encoder.encode(["rain", "snow"]).embeddings
+        )
         return first @ second
 
     assert cosine(0.4) == pytest.approx(0.6 * cosine(0), abs=1e-5) and cosine(0) > 0.5

@@ -46,7 +46,8 @@ def toy(monkeypatch, encoder):
         dataset(tiny.TRAFFIC[1::2], [*tiny.STRANGERS, "=1+1"]),
     )
     monkeypatch.setitem(scenarios.SCENARIOS, "toy", lambda data_dir, seed: splits)
-    return [f"--set={name}={value}" for name, value in (tiny.SETTINGS | {"encoder": encoder}).items()]
+    with tiny.few_generic_texts():
+        yield [f"--set={name}={value}" for name, value in (tiny.SETTINGS | {"encoder": encoder}).items()]
 
 
 @pytest.mark.skipif(
@@ -132,8 +133,8 @@ def test_one_run_is_scored_by_every_scorer_and_drawn(cli, toy, tmp_path):
 def test_the_default_recipe_is_measured_as_train_makes_it(cli, toy, model, tmp_path):
     scorers = json.loads(cli("bench", "run", "toy", *toy, "--out", tmp_path, "--json").out)["scorers"]
     rejected = [not p.in_scope for p in model.predict_many(text for text, _ in tiny.TRAFFIC[1::2])]
-    assert list(scorers) == ["cosine", "cosine-ensemble", "mahalanobis", "mahalanobis-ensemble"]
-    assert scorers["cosine"]["false_reject"] == pytest.approx(sum(rejected) / 42, abs=1e-6)
+    assert list(scorers) == ["cosine", "kernel", "cosine-ensemble", "mahalanobis", "mahalanobis-ensemble"]
+    assert scorers["kernel"]["false_reject"] == pytest.approx(sum(rejected) / 42, abs=1e-6)
 
 
 def test_a_grid_resumes_and_is_tabled(cli, toy, tmp_path):

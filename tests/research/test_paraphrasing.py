@@ -40,8 +40,8 @@ def test_the_paraphrase_is_one_of_the_round_trips_that_differ():
         def __init__(self):
             pass
 
-        def _translate(self, texts, way, count):
-            return [["de"], ["de"]] if way == 0 else [["Hi  There", "hello", "hey", ""], ["bye", "Bye"]]
+        def _translate(self, texts, direction, count):
+            return [["de"], ["de"]] if direction == 0 else [["Hi  There", "hello", "hey", ""], ["bye", "Bye"]]
 
     drawn = {tuple(Scripted()(["hi there", "bye"], seed)) for seed in range(20)}
     assert drawn == {("hello", "bye"), ("hey", "bye")}

@@ -58,9 +58,9 @@ def test_a_new_budget_moves_the_threshold_and_back(model):
     assert model.calibrate(false_reject=0.05).threshold == original
 
 
-def test_a_budget_beyond_the_rows_is_said_to_be(model):
-    _, [warning] = tiny.with_warnings(model.calibrate, false_reject=0.01)
-    assert "needs 99 calibration rows. With 19 rows, up to 5.0%" in warning
+def test_a_budget_beyond_the_rows_is_said_to_be(bot):
+    _, [warning] = tiny.with_warnings(bot.calibrate, false_reject=0.01)
+    assert "needs 99 calibration rows. With 40 rows, up to 2.4%" in warning
 
 
 def test_traffic_sets_the_threshold_and_joins_nothing(model):

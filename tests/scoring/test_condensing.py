@@ -26,7 +26,7 @@ def test_each_intent_gets_its_share_and_out_of_scope_rows_stay():
         3,
         30,
     ]
-    assert len(small._distinct) == distinct(small.vectors)
+    assert len(small.distinct) == distinct(small.vectors)
 
     members = (small.vectors == small.vectors[0]).all(axis=1)
     originals = unit(bank.vectors[order][members])
@@ -52,7 +52,7 @@ def test_the_highest_values_come_falling_and_ties_in_order(count):
 
 
 def test_a_condensed_model_keeps_its_examples_and_its_edits(encoder, tmp_path):
-    tiny.train(encoder, settings={"bank_vectors": 15}).save(tmp_path)
+    tiny.train(encoder, settings={"bank_vectors": 15, "scorer": "cosine"}).save(tmp_path)
     model = inscope.load(tmp_path)
     index, calibration = model._state.index, model._state.calibration
     assert sorted(row[:2] for row in index.examples()) == sorted(tiny.TRAIN)

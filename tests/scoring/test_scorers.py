@@ -87,7 +87,7 @@ FORMULAS = {
 }
 
 
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", [name for name in SCORERS if name != "kernel"])  # it has a file of its own
 def test_the_formula(name):
     tolerance = 3e-3 if name == "cosine" else 1e-9  # the bank is int8
     assert scores(name).in_scope == pytest.approx([FORMULAS[name](i) for i in range(12)], abs=tolerance)
@@ -101,9 +101,10 @@ def test_higher_is_in_scope_and_the_best_intent_is_right(name):
     assert inside.intents.argmax(axis=1).tolist() == LABELS.tolist()
 
 
-@pytest.mark.parametrize("name", [name for name, scorer in SCORERS.items() if scorer.monotone])
+@pytest.mark.parametrize("name", [n for n, s in SCORERS.items() if s.editable and not s.learn_from_bank])
 @pytest.mark.parametrize("seed", range(10))
 def test_adding_examples_lowers_no_score(name, seed):
+    """A scorer that learns nothing keeps its bound through `add`, which rests on this."""
     labels = np.array([5, 5, 5, 0, 1, 2, *LABELS])  # three are out of scope
     bank, test = features(labels, seed, noise=3), features(None, seed + 100, noise=3)
     rising = [scores(name, test, bank[:rows], labels[:rows]).in_scope for rows in (6, 7, 20, 66)]

@@ -18,6 +18,13 @@ def test_every_example_both_trains_and_calibrates_and_no_bound_is_claimed(englis
     assert (summary["calibrated_on"], summary["false_reject_bound"], warnings) == ("cross-fit", None, [])
 
 
+def test_a_tuned_recipe_is_cross_fitted_too(encoder):
+    model = tiny.train(encoder, settings={"cross_fit": len(tiny.TRAIN), "max_steps": 3})
+    summary = model.summary()
+    assert (summary["calibrated_on"], summary["calibration_rows"]) == ("cross-fit", len(tiny.TRAIN))
+    assert inscope.evaluate(model, tiny.TRAFFIC).false_reject == 0
+
+
 def test_no_row_is_scored_by_an_index_that_holds_it_or_a_copy(english):
     """There it would score 1."""
     copies = [(text.upper(), intent) for text, intent in hotel.TRAIN]
@@ -33,7 +40,11 @@ def test_lone_and_out_of_scope_examples_do_not_calibrate_and_no_intent_outvotes_
 
 @pytest.mark.parametrize(
     ("settings", "source"),
-    [({"cross_fit": 25}, "cross-fit"), ({"cross_fit": 24}, "hold-out"), ({"scorer": "mahalanobis"}, "hold-out")],
+    [
+        ({"cross_fit": 25}, "cross-fit"),
+        ({"cross_fit": 24}, "hold-out"),
+        ({"scorer": "mahalanobis"}, "hold-out"),
+    ],
 )
 def test_a_larger_bot_or_a_fitted_scorer_holds_rows_out(english, settings, source):
     assert hotel.train(english, **settings).summary()["calibrated_on"] == source
@@ -51,5 +62,7 @@ def test_the_threshold_rises_with_the_budget(rows):
 
 def test_the_threshold_of_few_rows_is_steadier_than_their_quantile():
     draws = np.random.default_rng(0).normal(0.7, 0.15, size=(100, 40))
-    steadied, plain = ([threshold(scores, 0.05, source) for scores in draws] for source in ("cross-fit", "valid"))
+    steadied, plain = (
+        [threshold(scores, 0.05, source) for scores in draws] for source in ("cross-fit", "valid")
+    )
     assert np.std(steadied) < np.std(plain) / 3

@@ -38,7 +38,9 @@ def test_another_language_is_not_taken_for_english(language):
 def test_a_bot_in_another_language_gets_no_rule_for_english(english):
     rows = [(text, "other") for texts in FOREIGN.values() for text in texts]
     model = hotel.train(english, [*rows, ("cancel booking", "cancel")])
-    short, full, mistyped, meant = scores(model, "pls cancel", "please cancel", "cancel umbrela", "cancel umbrella")
+    short, full, mistyped, meant = scores(
+        model, "pls cancel", "please cancel", "cancel umbrela", "cancel umbrella"
+    )
     assert short != full and mistyped != meant
     assert model.predict("don't cancel booking").intent == "cancel"
 

@@ -26,7 +26,9 @@ def test_the_weights_go_halfway_back_and_the_ensemble_is_dropped(encoder, truste
     start, end = tuned(encoder, 0, steps=0).backbone.state_dict(), trusted.backbone.state_dict()
     assert any((end[name] - start[name]).abs().max() > 1e-3 for name in start)
     short = tuned(encoder, short_run=STEPS)
-    torch.testing.assert_close(short.backbone.state_dict(), {name: (start[name] + end[name]) / 2 for name in start})
+    torch.testing.assert_close(
+        short.backbone.state_dict(), {name: (start[name] + end[name]) / 2 for name in start}
+    )
     assert [len(network.infer(["my card"]).spaces) for network in (short, trusted)] == [1, 2]
 
 

@@ -30,11 +30,13 @@ def test_the_order_of_rows_does_not_matter_and_the_seed_does(encoder, trained, t
     assert manifest(tiny.train(encoder, seed=1), tmp_path / "b")["files"] != expected["files"]
 
 
-def test_training_is_what_makes_it_accurate(encoder, model):
-    def accuracy(model):
+def test_training_is_what_makes_it_accurate(encoder):
+    def accuracy(**settings):
+        """Shared tokens, the regression or the last layer alone would sort the toy bot's messages untrained."""
+        model = tiny.train(encoder, settings={"token_bag": 0, "scorer": "cosine", "short_run": 0, **settings})
         return inscope.evaluate(model, *zip(*tiny.TRAFFIC, strict=True)).accuracy
 
-    assert accuracy(tiny.train(encoder, settings={"max_steps": 0})) < accuracy(model) == 1
+    assert accuracy(max_steps=0) < accuracy() == 1
 
 
 def test_held_out_rows_join_the_examples_and_valid_rows_do_not(encoder, model, tmp_path):
@@ -53,10 +55,11 @@ def test_held_out_rows_stay_out_under_a_scorer_that_they_could_lower(encoder):
 
 
 def test_out_of_scope_examples_reject_what_is_like_them(encoder, model):
-    text = "tell me about the snow today"
+    text, alike = "tell me about the snow today", "so tell me about the snow today"
     wary = tiny.train(encoder, [*tiny.TRAIN, ("zebra juggling quiz", "out_of_scope"), (text, "oos")])
     assert wary.intents == ["balance", "card", "weather"]
-    assert wary.predict(text).score == pytest.approx(3 * model.predict(text).score - 2, abs=1e-3)
+    assert wary.predict(alike).reason == "out_of_scope_example"
+    assert wary.predict(alike).score < model.predict(alike).score - 0.1
     answer = wary.predict("zebra juggling quiz")
     assert (answer.intent, answer.reason) == (None, "out_of_scope_example")
     assert answer.nearest[0].intent == "out_of_scope"

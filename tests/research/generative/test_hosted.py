@@ -55,7 +55,7 @@ def test_it_uploads_follows_the_job_and_classifies(host, cli, tmp_path):
 
 def test_messages_without_a_label_spend_the_budget_first():
     model = train(tuned_model="ft:toy")
-    traffic = [("a new card" + "!" * n, "MY_CARD") for n in range(1, 17)] + [(n, "MY_CARD") for n in "123"]
+    traffic = [("a new card" + " x" * n, "MY_CARD") for n in range(1, 17)] + [(n, "MY_CARD") for n in "123"]
     for budget, lost, bound in [(0.3, 5, 0.3), (0.1, 3, 0.2)]:
         model.calibrate(traffic, false_reject=budget)
         assert sum(not p.in_scope for p in model.predict_many(text for text, _ in traffic)) == lost
