@@ -67,7 +67,7 @@ FUNCTION_WORDS = "i we you me my our the a to for is can please just , . ! ?"
 LETTERS = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
 
 
-def make_encoder(folder):
+def make_encoder(folder, offset=0):
     """Each word points its own way. Function words, and the letters that spell other words, are short vectors."""
     texts = [*generic.pleasantries(), *generic.generic("requests"), *generic.generic("chatter")]
     texts += [*generic.generic("fragments"), *CHATTER, *(text for text, _ in TRAIN), FUNCTION_WORDS]
@@ -77,7 +77,7 @@ def make_encoder(folder):
         zip(vocabulary, np.random.default_rng(0).normal(size=(len(vocabulary), WIDTH)), strict=True)
     )
     vectors |= {word: 0.3 * vectors[word] for word in ["[UNK]", *FUNCTION_WORDS.split(), *LETTERS]}
-    return words.save_encoder(folder, vectors)
+    return words.save_encoder(folder, {word: vector + offset for word, vector in vectors.items()})
 
 
 def train(encoder, examples=TRAIN, *, seed=0, **settings):

@@ -4,6 +4,7 @@ import hotel
 import pytest
 
 import inscope
+from inscope.model import pooling
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.parts import MAX_CLAUSE_WORDS, MAX_PARTS, STRIDE, WINDOW, parts_of
 
@@ -76,6 +77,14 @@ def test_the_tokens_encoded_grow_in_proportion_to_the_length(reception, monkeypa
     short, medium, long = encoded
     assert long - medium == pytest.approx(2 * (medium - short), rel=0.02)
     assert 200 * 6 <= long <= 3 * 200 * 6
+
+
+def test_a_whole_that_fits_nearly_as_well_as_a_part_names_the_intent(reception, monkeypatch):
+    text = "Is it served, the breakfast, early? Fresh towels today"
+    by_whole = reception.predict(text)
+    monkeypatch.setattr(pooling, "WHOLE_FIRST", 2)
+    by_part = reception.predict(text)
+    assert (by_whole.intent, by_part.intent, by_whole.score) == ("breakfast", "towels", by_part.score)
 
 
 def test_a_greeting_never_beats_a_request_beside_it(reception):

@@ -1,11 +1,13 @@
 """A set share of every cosine comes from the tokens that two texts have in common."""
 
+import hotel
 import numpy as np
 import pytest
 import words
 
 from inscope.model.token_bag import with_token_bag
 from inscope.scoring.features import unit
+from inscope.scoring.scorers import kernel
 
 
 @pytest.mark.parametrize(
@@ -28,3 +30,9 @@ def test_a_model_keeps_apart_words_that_its_encoder_blurs(bag):
         return first @ second
 
     assert cosine(0.4) == pytest.approx(0.6 * cosine(0), abs=1e-5) and cosine(0) > 0.5
+
+
+def test_a_bot_with_plenty_of_examples_has_no_bag(english, reception, monkeypatch):
+    monkeypatch.setattr(kernel, "PLENTY_IN_ALL", (10, 20))
+    monkeypatch.setattr(kernel, "PLENTY_FOR_AN_INTENT", (2, 4))
+    assert (reception._state.encoder.token_bag, hotel.train(english)._state.encoder.token_bag) == (0.3, 0)

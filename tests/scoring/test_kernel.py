@@ -79,6 +79,24 @@ def test_only_an_intent_with_many_times_the_medians_examples_is_handicapped():
     assert free.intents - score(bank, queries).intents == pytest.approx(lost, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "scarcity"),
+    [([100] * 20, 1), ([8] * 500, 1), ([100] * 25, 0.5), ([60] * 90, 0.5), ([80] * 40, 0)],
+)
+def test_examples_are_plentiful_only_if_there_are_many_in_all_and_for_each_intent(sizes, scarcity):
+    assert kernel.scarcity(np.array(sizes)) == scarcity
+
+
+def test_with_plenty_of_examples_the_nearest_alone_says_what_is_in_scope(monkeypatch):
+    bank, queries = bank_of([0] * 4 + [1] * 4, intents=2), around([0, 1, 5], 2)
+    scarce = score(bank, queries)
+    monkeypatch.setattr(kernel, "scarcity", lambda sizes: 0)
+    plentiful = score(bank, queries)
+    assert plentiful.in_scope == pytest.approx(bank.search(queries).similarities.max(axis=1))
+    assert plentiful.in_scope != pytest.approx(scarce.in_scope, abs=0.01)
+    assert plentiful.intents.tolist() == scarce.intents.tolist()
+
+
 def test_a_large_bank_is_fitted_on_some_rows_of_every_label(monkeypatch):
     monkeypatch.setattr(kernel, "MAX_RIDGE_ROWS", 20)
     labels = [0] * 31 + [1] + [2] * 22

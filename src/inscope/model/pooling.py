@@ -14,6 +14,9 @@ from inscope.scoring.bank import SAME
 from inscope.scoring.scorers.base import Scores
 
 PART_PENALTY = 0.03  # for each doubling of the parts, since each is one more chance of a false match
+WHOLE_FIRST = (
+    0.7  # a whole with this share of the best part's score names the intent, since it has the context
+)
 REFUSAL_PENALTY = 1
 REFUSAL_MARGIN = 0.08  # how much better a negated text must fit an intent than its affirmative, to keep it
 
@@ -66,4 +69,5 @@ def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: r
                 ranked[row] -= REFUSAL_PENALTY
                 reason = "refusal"
     best = max(ranked, key=ranked.__getitem__)
-    return Pooled(best, ranked[best], reason)
+    whole_fits = intents[rows[0]] not in small_talk and ranked[rows[0]] >= WHOLE_FIRST * ranked[best]
+    return Pooled(rows[0] if whole_fits else best, ranked[best], reason)

@@ -11,19 +11,23 @@ WISH = r"(?:want|wanted|need|wish|require|plan|intend|mean|ask|asked|request|req
 # After "don't" with no subject, these verbs still describe the writer: "don't know my password".
 STATIVE = (
     r"(?:know|have|see|understand|remember|recall|recogni[sz]e|think|like|get|seem|feel|believe|care|mind|"
-    r"worry|forget|work|fit|match|receive|find|got|received|came|arrived|heard|had|been)\b"
+    r"worry|forget|work|fit|match|receive|find|notice|got|came|heard|had|been|seen|saw|made|\w+[^e]ed)\b"
 )
 LEAD_INS = ("please", "kindly", "but", "just", "so", "no", "actually", "wait")
 OPENING = "(?:" + "|".join(["^", r"(?<=[.!?,;:\n])", *(rf"(?<=\b{word})" for word in LEAD_INS)]) + ")"
 ACTION = r"(?!getting|receiving|seeing|being|finding|feeling|understanding)\w+ing\b"
 # "I don't want it any more" asks for something to end.
 NOT_ENDING = r"(?![^.!?,;]{0,80}\bany ?(?:more|longer)\b)"
+# "I don't want to lose it" and "I don't want anyone to use it" give the reason for a request.
+NOT_A_FEAR = (
+    r"(?!want (?:to (?:loo?se|miss|risk|suffer|wait)|(?:some|any)(?:one|body)(?: else)? (?:to|\w+ing))\b)"
+)
 ADVERB = r"(?: (?:really|actually|definitely|certainly|just|even|ever))?"
 
 # Each pattern, and the affirmative that takes its place.
 RULES = [
     (rf"{OPENING}\s{{0,8}}\b(?:{NOT}|never) (?!{STATIVE}|{WISH}\b)(?=\w){NOT_ENDING}", " "),
-    (rf"\b(?:{NOT}|did not|didn't|never){ADVERB} (?={WISH}\b){NOT_ENDING}", ""),
+    (rf"\b(?:{NOT}|did not|didn't|never){ADVERB} (?={WISH}\b){NOT_A_FEAR}{NOT_ENDING}", ""),
     (r"\b(?:there(?:'s| is) )?no need\b", "I need"),
     (
         rf"\b(i|we)(?:'m|'re| am| are| was| wasn't)(?: not|(?<=n't))(?= {ACTION}| interested\b)",

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import onnx
 
-from inscope.data import Example
+from inscope.data import Dataset, Example
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.scorers import SCORERS
+from inscope.scoring.scorers.kernel import scarcity
 from inscope.training.extra import require_tuning
+from inscope.training.generic import generic
 from inscope.training.job import Job
 from inscope.training.onnx.accuracy import quantise_if_accurate
+from inscope.training.onnx.centring import centred_if_crowded
 from inscope.training.onnx.pretrained import untuned
 from inscope.training.onnx.vocabulary import warn_if_uncovered
 
@@ -52,10 +56,11 @@ def export(
     return graph, Tokenizer(tokenizer.spec, speller, preparation)
 
 
-def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, probe: Sequence[str]) -> OnnxEncoder:
-    """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the probe texts."""
-    if job.recipe.quantise:
-        shipped = quantise_if_accurate(graph, tokenizer, sorted(set(probe)))
-    else:
-        shipped = graph.SerializeToString()
-    return OnnxEncoder(shipped, tokenizer, token_bag=job.recipe.token_bag)
+def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, dataset: Dataset) -> OnnxEncoder:
+    """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the examples."""
+    recipe, texts = job.recipe, sorted(set(dataset.texts))
+    shipped = quantise_if_accurate(graph, tokenizer, texts) if recipe.quantise else graph.SerializeToString()
+    if SCORERS[recipe.scorer].learn_from_bank:
+        shipped = centred_if_crowded(shipped, tokenizer, texts, generic("requests"))
+    token_bag = recipe.token_bag * scarcity(np.array(list(dataset.intents.values())))
+    return OnnxEncoder(shipped, tokenizer, token_bag=token_bag)

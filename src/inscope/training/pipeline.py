@@ -34,7 +34,7 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     preparation = prepare(job, dataset)
     network = tune(job, split.train, preparation)
     graph, tokenizer = export(job, network, texts, preparation)
-    encoder = quantise(job, graph, tokenizer, probe=dataset.texts)
+    encoder = quantise(job, graph, tokenizer, dataset)
 
     features = encoder.encode(texts, job.progress)
     index = build_index(job, split.train, features, encode_generic(job, encoder))

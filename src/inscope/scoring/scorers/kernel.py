@@ -18,11 +18,24 @@ BACKGROUND_PENALTY = 0.25
 NARROW_BOT = 20  # intents. The more a bot has beyond these, the likelier that a generic text is one of them
 # An intent with many times the median's examples has one near any text, so it loses this for each factor of e.
 MAX_IMBALANCE, HANDICAP = 4, 0.1
+# Examples begin to be plentiful at the first of these counts, and are wholly so at the second.
+PLENTY_IN_ALL, PLENTY_FOR_AN_INTENT = (2000, 3000), (40, 80)
 MAX_RIDGE_ROWS = 5000  # solving takes time in proportion to their cube
 
 
 def kernel(cosines: Floats) -> Floats:
     return np.exp(SHARPNESS * (cosines - 1))
+
+
+def scarcity(sizes: Ints) -> float:
+    """From the intents' numbers of examples: 1 where they are few, falling to 0 where they are plentiful.
+
+    With plenty, the nearest example alone tells best what is in scope.
+    """
+    in_all, median = sizes.sum(), np.median(sizes)
+    return float(
+        max(np.interp(in_all, PLENTY_IN_ALL, (1, 0)), np.interp(median, PLENTY_FOR_AN_INTENT, (1, 0)))
+    )
 
 
 def fit_ridge(bank: Bank) -> Fitted:
@@ -36,7 +49,11 @@ def fit_ridge(bank: Bank) -> Fitted:
     weights[rows] = np.linalg.solve(gram, labels[rows, None] == np.arange(bank.intents))
     sizes = np.diff(bank.starts)
     surplus = np.log(sizes / (MAX_IMBALANCE * np.median(sizes))).clip(min=0)
-    return {"weights": weights, "handicaps": (HANDICAP * surplus).astype(np.float32)}
+    return {
+        "weights": weights,
+        "handicaps": (HANDICAP * surplus).astype(np.float32),
+        "ridge_share": np.array([scarcity(sizes) / 2], np.float32),  # of the score for being in scope
+    }
 
 
 def _fitted_rows(labels: Ints) -> Ints:
@@ -50,11 +67,17 @@ def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> S
     nearest = matches.best_of_each_intent()
     # One product a text, so that the order of its sums does not depend on the batch.
     ridge = (kernel(matches.distinct)[:, None] @ fitted["weights"])[:, 0]
-    intents = np.where(nearest >= SAME, 1, ((nearest + ridge) / 2 - fitted["handicaps"]).clip(max=SAME))
+
+    def mixed(share: float) -> Floats:
+        scores = (1 - share) * nearest + share * ridge - fitted["handicaps"]
+        return np.where(nearest >= SAME, 1, scores.clip(max=SAME))
+
+    intents, share = mixed(0.5), fitted["ridge_share"].item()
+    in_scope = intents if share == 0.5 else mixed(share)
     best = nearest.max(axis=1)
     weight = BACKGROUND_PENALTY * min(1, NARROW_BOT / matches.bank.intents)
     penalty = _lead(matches.best_out_of_scope(), best) + weight * _lead(matches.best_of_background(), best)
-    return Scores(intents.max(axis=1) - penalty, intents)
+    return Scores(in_scope.max(axis=1) - penalty, intents)
 
 
 def _lead(rival: Floats, best: Floats) -> Floats:

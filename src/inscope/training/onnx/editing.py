@@ -1,5 +1,6 @@
 """Rewriting an ONNX graph without naming every value by hand."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ class Editor:
         self.nodes: list[onnx.NodeProto] = []
         self._graph = model.graph
         self._opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-        self._name_count = len(model.graph.node) + len(
-            model.graph.initializer
-        )  # avoids an earlier edit's names
+        # Numbering goes on from an earlier edit's names.
+        names = [name for node in model.graph.node for name in (*node.input, *node.output)]
+        numbers = [int(match[1]) for name in names if (match := re.fullmatch(r"inscope_(\d+)", name))]
+        self._name_count = max(numbers, default=0)
 
     def constant(self, value: Any) -> str:
         name = self._new_name()

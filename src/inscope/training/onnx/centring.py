@@ -1,0 +1,43 @@
+"""Centring an encoder, such as E5, that puts all texts close together.
+
+The background, small talk and a cross-fitted threshold all suppose that unrelated texts have a cosine near 0.
+"""
+
+from collections.abc import Sequence
+
+import onnx
+
+from inscope.model.encoder import OnnxEncoder
+from inscope.model.tokenizer import Tokenizer
+from inscope.scoring.features import Floats, unit
+from inscope.training.onnx.editing import Editor
+
+MAX_UNRELATED_COSINE = 0.3  # on average, between the examples and generic texts
+SAMPLE = 100  # of each
+
+
+def centred_if_crowded(
+    graph: bytes, tokenizer: Tokenizer, examples: Sequence[str], generic: Sequence[str]
+) -> bytes:
+    """Where the examples lie close to generic texts, subtract those texts' mean from every embedding."""
+    encoder = OnnxEncoder(graph, tokenizer)
+    own, centre = (_mean_direction(encoder, texts) for texts in (examples, generic))
+    return _subtracting(graph, centre) if own @ centre > MAX_UNRELATED_COSINE else graph
+
+
+def _mean_direction(encoder: OnnxEncoder, texts: Sequence[str]) -> Floats:
+    return unit(encoder.encode(texts[:: 1 + len(texts) // SAMPLE]).embeddings).mean(axis=0)
+
+
+def _subtracting(graph: bytes, centre: Floats) -> bytes:
+    model = onnx.load_from_string(graph)
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = ["uncentred" if name == "embeddings" else name for name in names]
+    editor = Editor(model)
+    editor.nodes.extend(model.graph.node)
+    editor.node(
+        "Sub", editor.node("LpNormalization", "uncentred"), editor.constant(centre), output="embeddings"
+    )
+    editor.commit()
+    return bytes(model.SerializeToString())
