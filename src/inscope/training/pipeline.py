@@ -38,7 +38,7 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     extractor = make_rules(job, dataset)
     network = tune(job, split.train, preparation, Tagging(dataset) if dataset.spans else None)
     graph, tokenizer = export(job, network, texts, preparation, with_tokens=bool(dataset.spans))
-    encoder = quantise(job, graph, tokenizer, probe=dataset.texts)
+    encoder = quantise(job, graph, tokenizer, dataset)
     if extractor and dataset.spans:
         encoder, tagger = learn_tagger(job, dataset, encoder)
         extractor = replace(extractor, tagger=tagger)
