@@ -2,7 +2,10 @@
 
 import re
 
-BREAK = re.compile(r"[.!?…,;:]+(?:\s+|$)|[\n。、()]+|\s[-–—]+\s|(?<=[^\W\d]{2})[.!?,]+(?=[^\W\d])")
+# A run of punctuation is tried only from its start, or a long one would take quadratic time.
+BREAK = re.compile(
+    r"(?<![.!?…,;:])[.!?…,;:]++(?:\s+|$)|[\n。、()]+|\s[-–—]+\s|(?<=[^\W\d]{2})[.!?,]+(?=[^\W\d])"
+)
 ALPHANUMERIC = re.compile(r"\w")
 MAX_CLAUSE_WORDS = 20  # a longer clause is read in overlapping windows
 WINDOW, STRIDE = 10, 5
