@@ -4,6 +4,8 @@
     python benchmarks/several_requests.py MODEL [MODEL ...] --cases CASES.csv
 
 With --rows, the models know CLINC150, and pairs are joined from its in-scope rows of different intents.
+Small talk is no second request, so the pairs without any also get a line of their own.
+For a request beside an out-of-scope row, a split is a mistake.
 A file of cases has the columns text and intent, which is "a+b" for two requests.
 With several models, such as one a seed, the figures are means.
 """
@@ -12,6 +14,7 @@ import argparse
 import csv
 import random
 from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 from statistics import mean
 
@@ -21,11 +24,13 @@ from inscope.research.bench import scenarios
 JOINS = (" and ", " and also ", " and then ", " but ", " plus ", ", and ", ", also ", ", then ", ". Also, ")
 JOINS += (". ", "? ", ", ", "; ", "\n")
 PAIRS_PER_JOIN = 150
+SMALL_TALK = {"greeting", "goodbye", "thank_you", "yes", "no", "maybe"}
 
 
 def clinc150_cases(rows: str, data_dir: Path | None) -> list[tuple[str, str, list[str]]]:
     """(kind, text, intents) for each single row, and for the pairs."""
-    singles = [row for row in getattr(scenarios.load("clinc150", data_dir), rows) if not row.out_of_scope]
+    examples = getattr(scenarios.load("clinc150", data_dir), rows)
+    singles = [row for row in examples if not row.out_of_scope]
     cases = [("single", row.text, [row.intent]) for row in singles]
     rng = random.Random(0)
     for join in JOINS * PAIRS_PER_JOIN:
@@ -34,6 +39,10 @@ def clinc150_cases(rows: str, data_dir: Path | None) -> list[tuple[str, str, lis
         cases.append(
             (repr(join), first.text.rstrip(" .?!") + join + second.text, [first.intent, second.intent])
         )
+    for join, other in zip(cycle(JOINS), (row for row in examples if row.out_of_scope)):
+        first = rng.choice(singles)
+        text = first.text.rstrip(" .?!") + join + other.text
+        cases.append(("a request, then an out-of-scope row", text, [first.intent, "out_of_scope"]))
     return cases
 
 
@@ -58,8 +67,15 @@ if __name__ == "__main__":
         answers = inscope.load(folder).predict_many(text for _, text, _ in cases)
         for (kind, _, intents), answer in zip(cases, answers, strict=True):
             found = [request.intent for request in answer.requests]
-            for group in ("All pairs" if len(intents) > 1 else "All single requests", kind):
-                outcomes[group].append((found == intents, len(found) > 1, not found))
+            groups = [kind, "All pairs" if len(intents) > 1 else "All single requests"]
+            if intents[-1] == "out_of_scope":
+                groups = [kind]
+            elif len(intents) > 1 and SMALL_TALK.isdisjoint(intents):
+                groups.append("All pairs without small talk")
+            for group in groups:
+                outcomes[group].append(
+                    (found == [each for each in intents if each != "out_of_scope"], len(found) > 1, not found)
+                )
 
     print("| Messages | Number | Exactly the right requests | Split | Rejected |\n|---|---|---|---|---|")
     for group in sorted(outcomes, key=lambda group: not group.startswith("All ")):

@@ -8,6 +8,7 @@ from pathlib import Path
 import marked
 import pyarrow.parquet
 import pytest
+import words
 
 import inscope
 from inscope.model.tables.arrow import text_table, to_arrow
@@ -101,3 +102,11 @@ def test_evaluation_scores_each_type_and_each_intent(cli, tagging, tmp_path):
 def test_data_without_markup_does_not_judge_entities(tagging):
     evaluation = inscope.evaluate(inscope.load(tagging), [TRIP], ["card"])
     assert (evaluation.entity_f1, evaluation.per_entity) == (None, {})
+
+
+def test_a_parsed_type_is_judged_only_if_the_data_marks_it(bag):
+    model = marked.train(bag, marked.dataset(words.TRAIN, entity_types=("email", "number")))
+    test = marked.dataset([("invoice [12](number) or 13 to a@b.co", "billing")])
+    assert [each.entity for each in model.predict(test.texts[0]).entities] == ["number", "number", "email"]
+    scores = inscope.evaluate(model, test).per_entity
+    assert list(scores) == ["number"] and scores["number"].precision == 0.5

@@ -29,11 +29,13 @@ def test_a_message_for_another_intent_is_rejected(bot, only):
         json.dumps(prediction.to_dict(), allow_nan=False)
 
 
-def test_a_close_second_answers(bot):
+def test_a_close_second_answers_unless_the_message_is_rejected_anyway(bot):
     pairs = [f"{a} {b}" for a in words.TOPICS["billing"].split() for b in words.TOPICS["login"].split()]
     close = min(bot.predict_many(pairs), key=lambda each: each.candidates[0].confidence)
     second = close.candidates[1].intent
     assert close.in_scope and bot.predict(close.text, only=[second]).intent == second
+    bot.calibrate(intent=close.intent, threshold=0.99)
+    assert bot.predict(close.text, only=[second]).reason == "low_score"
 
 
 @pytest.mark.parametrize("text", ["rain snow", "", "?" * 20_000])

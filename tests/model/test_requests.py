@@ -1,6 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,6 +68,16 @@ def test_small_talk_is_no_second_request(lenient):
         f"{PASSWORD}, {PARCEL} and {INVOICE}"
     )
     assert found(prediction) == [(PARCEL, "delivery"), (INVOICE, "billing")]
+
+
+def test_a_clause_has_half_the_budget_unless_its_intent_has_its_own_threshold(lenient):
+    calibration = replace(lenient._state.calibration, scores=np.linspace(0, 1, 99), false_reject=0.7)
+    strict = inscope.Classifier(replace(lenient._state, calibration=calibration))
+    text = f"parcel courier tracking shipping arrival please today. {(weak := 'invoice rain')}"
+    assert not strict.predict(weak).in_scope
+    assert [intent for _, intent in found(strict.predict(text))] == ["delivery", "billing"]
+    strict.calibrate(intent="billing", threshold=strict.threshold)
+    assert found(strict.predict(text)) == [(text, "delivery")]
 
 
 def test_an_example_is_never_split(lenient):

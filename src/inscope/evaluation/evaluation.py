@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from inscope.errors import InscopeError, listing, warn
 from inscope.evaluation.metrics import Decisions, Detection, decisions, detection, share
 from inscope.evaluation.span_metrics import SpanScores, span_metrics
 from inscope.model.classifier import Classifier
-from inscope.model.entities.entity import Entity
 from inscope.model.prediction import Candidate, Prediction
 from inscope.model.recognising import are_examples
 from inscope.scoring.features import OUTSIDE, Ints
@@ -72,7 +71,7 @@ def evaluate_model(model: Classifier, dataset: Dataset) -> tuple[Evaluation, lis
         warn(
             f"The model was trained on {repeated:,} of the {len(dataset):,} test rows, which flatters the figures."
         )
-    predictions = model.predict_many(dataset.texts)
+    predictions = _with_judged_entities(model, dataset, model.predict_many(dataset.texts))
     return evaluation_of(dataset, predictions, model.intents), predictions
 
 
@@ -98,7 +97,7 @@ def evaluation_of(dataset: Dataset, predictions: Sequence[Prediction], intents: 
     offers = [(intent, p.did_you_mean or [p.candidates[0].intent]) for intent, p in genuine if p.in_scope]
     sizes = np.array([len(offer) for _, offer in offers])
     spans = span_metrics(
-        (dataset.spans.get(text, ()) for text in dataset.texts), scored_entities(dataset, predictions)
+        (dataset.spans.get(text, ()) for text in dataset.texts), (p.entities for p in predictions)
     )
     return Evaluation(
         **asdict(detection(scores[inside], scores[~inside])),
@@ -119,9 +118,19 @@ def evaluation_of(dataset: Dataset, predictions: Sequence[Prediction], intents: 
     )
 
 
-def scored_entities(dataset: Dataset, predictions: Sequence[Prediction]) -> list[list[Entity]]:
-    """The found entities that the data can judge. Data without any span is taken as not marked up."""
-    return [prediction.entities if dataset.spans else [] for prediction in predictions]
+def _with_judged_entities(
+    model: Classifier, dataset: Dataset, predictions: list[Prediction]
+) -> list[Prediction]:
+    """Keep the entities that the data can judge: none if it has no spans, and no parsed type that it never marks."""
+    extractor = model._state.extractor
+    if extractor is None:
+        return predictions
+    marked = {span.entity for spans in dataset.spans.values() for span in spans}
+    unmarked = extractor.parsers.kinds.keys() - marked
+    return [
+        replace(prediction, entities=[e for e in prediction.entities if marked and e.entity not in unmarked])
+        for prediction in predictions
+    ]
 
 
 def _per_intent(truth: Ints, answers: Ints, intents: Sequence[str]) -> dict[str, SpanScores]:

@@ -49,7 +49,7 @@ def answer_messages(
         eligible,
         in_scope=np.where(accepted, eligible.in_scope, scores.in_scope),
         intents=intents,
-        best=np.where(eligible.best == OUTSIDE, OUTSIDE, intents.argmax(axis=1)),
+        best=np.where(accepted & (eligible.best != OUTSIDE), intents.argmax(axis=1), OUTSIDE),
         reasons=[
             "ineligible" if was else reason for was, reason in zip(accepted, scores.reasons, strict=True)
         ],

@@ -21,19 +21,16 @@ def predict(
 ) -> list[Prediction]:
     messages = read_messages(state.encoder, texts)
     wholes = list(_described(state, texts, messages, top, eligibility))
+    found = zip(find_requests(state, wholes, eligibility), find_entities(state, texts, messages), strict=True)
     predictions = []
-    for prediction, requests, entities in zip(
-        wholes, find_requests(state, wholes, eligibility), find_entities(state, texts, messages), strict=True
-    ):
-        if (
-            requests and not prediction.in_scope
-        ):  # an ineligible request outweighed these, so the best one answers
+    for prediction, (requests, entities) in zip(wholes, found, strict=True):
+        # Where an ineligible request outweighed the others, the best of those answers.
+        if requests and not prediction.in_scope:
             best = [max(requests, key=lambda request: request.score).text]
             [alone] = _described(state, best, read_messages(state.encoder, best), top, eligibility)
             prediction = replace(alone, text=prediction.text)
-        predictions.append(
-            replace(prediction, requests=requests if prediction.in_scope else [], entities=entities)
-        )
+        requests = requests if prediction.in_scope else []
+        predictions.append(replace(prediction, requests=requests, entities=entities))
     return predictions
 
 

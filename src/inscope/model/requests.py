@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 from math import log2
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from inscope.scoring.bank import SAME, Bank
 from inscope.scoring.features import OUTSIDE
 
 # A clause is a further request only if it is accepted, and reaches a minimum that depends on how it is joined.
-# "Also" announces a request, so there is none. A comma alone more often sets off a reason or a detail.
+# "Also" announces a request, so the threshold is enough. A comma alone more often sets off a reason or a detail.
 ANNOUNCING = re.compile(r"also|plus|then|additionally|after that|by the way|btw", re.IGNORECASE)
 MIN_SCORE, MIN_SCORE_AFTER_COMMA = 0.35, 0.45
 CLAUSE_PENALTY = 0.04  # for each doubling of the clauses, since each is one more chance of a false match
@@ -43,7 +44,11 @@ def find_requests(
     texts = [p.text[c.start : c.end] for p, own in zip(predictions, clauses, strict=True) for c in own]
     answers = _answers(state, texts, eligibility)  # a generator, so it reads nothing if there is no clause
     for prediction, own in zip(predictions, clauses, strict=True):
-        several = _several(prediction, own, list(islice(answers, len(own)))) if own else []
+        several = (
+            _several(prediction, own, list(islice(answers, len(own))), state.calibration.threshold)
+            if own
+            else []
+        )
         if several or prediction.intent is None:
             yield several
         else:
@@ -64,7 +69,9 @@ def _clauses(state: ModelState, prediction: Prediction) -> list[Clause]:
 
 def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | None) -> Iterator[_Answer]:
     index, messages = state.index, read_messages(state.encoder, texts)
-    scores, answers = answer_messages(state, messages, eligibility)
+    # Either of two requests can be falsely rejected, so each has half of the budget.
+    halved = replace(state.calibration, false_reject=state.calibration.false_reject / 2)
+    scores, answers = answer_messages(replace(state, calibration=halved), messages, eligibility)
     small_talk = np.isin(answers, index.small_talk)
     if index.generic and len(messages.owners):
         pleasantries, wholes = index.generic.pleasantries, messages.wholes()
@@ -76,13 +83,15 @@ def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | Non
         yield _Answer(intent, float(scores.in_scope[place]), reason, bool(small_talk[place]))
 
 
-def _several(message: Prediction, clauses: list[Clause], answers: list[_Answer]) -> list[Request]:
+def _several(
+    message: Prediction, clauses: list[Clause], answers: list[_Answer], threshold: float
+) -> list[Request]:
     """A request for each distinct intent of the clauses. Empty unless the message asks for several things."""
     asking, details = {}, set()
     for place, (intent, score, reason, small_talk) in enumerate(answers):
         if small_talk or reason not in (None, "low_score"):
             continue
-        stands_alone = score >= _min_score(clauses, place) and not CONDITION.match(
+        stands_alone = score >= _min_score(clauses, place, threshold) and not CONDITION.match(
             message.text, clauses[place].start
         )
         if intent is not None and (intent == message.intent or stands_alone):
@@ -105,7 +114,10 @@ def _several(message: Prediction, clauses: list[Clause], answers: list[_Answer])
     return list(requests.values()) if len(requests) + ineligible > 1 else []
 
 
-def _min_score(clauses: list[Clause], place: int) -> float:
+def _min_score(clauses: list[Clause], place: int, threshold: float) -> float:
     gap = clauses[place or 1].gap
-    minimum = 0 if ANNOUNCING.search(gap) else MIN_SCORE_AFTER_COMMA if gap.strip() == "," else MIN_SCORE
+    if ANNOUNCING.search(gap):
+        minimum = min(threshold, MIN_SCORE)
+    else:
+        minimum = MIN_SCORE_AFTER_COMMA if gap.strip() == "," else MIN_SCORE
     return minimum + CLAUSE_PENALTY * log2(len(clauses) / 2)

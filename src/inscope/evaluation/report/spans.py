@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inscope.data import Dataset
-from inscope.evaluation.evaluation import scored_entities
 from inscope.evaluation.span_metrics import Spanned, span_errors
 from inscope.model.prediction import Prediction
 
@@ -24,7 +23,7 @@ class SpanMistake(NamedTuple):
 
 def span_mistakes(dataset: Dataset, predictions: Sequence[Prediction]) -> list[SpanMistake]:
     mistakes = []
-    for text, found in dict(zip(dataset.texts, scored_entities(dataset, predictions), strict=True)).items():
+    for text, found in {prediction.text: prediction.entities for prediction in predictions}.items():
         labelled = dataset.spans.get(text, ())
         missed, extra = span_errors(labelled, found)
         if missed or extra:
