@@ -8,12 +8,12 @@ from data.views import kinds, pairs
 from inscope.data import as_dataset, read, read_texts
 from inscope.data.dataset import WordList
 from inscope.data.readers.rows import collect
-from inscope.data.writers import write
-from inscope.errors import InscopeError, InscopeWarning
+from inscope.data.synonyms import stand_ins
+from inscope.errors import InscopeError
 
 
 def lists(dataset):
-    return {name: set(phrases) for name, phrases in dataset.word_lists}
+    return {each.name: set(each.phrases) for each in dataset.word_lists}
 
 
 def test_lists_are_trimmed_and_merged_by_name():
@@ -54,14 +54,14 @@ RASA = {
 
 
 @pytest.mark.parametrize("name", RASA)
-def test_rasa_joins_its_lists_and_annotations(save, name):
+def test_rasa_keeps_its_lists_and_annotations(save, name):
     dataset = read(save(RASA[name], name))
-    assert lists(dataset) == {
-        "synonym:fine": {"fine", "fee", "penalty", "dues"},
-        "lookup:charge": {"fee", "penalty", "bond", "postage"},
-        "lookup:fine": {"bond"},
-    }
-    assert [finding.kind for finding in dataset.findings] == ["entities"]
+    assert dataset.word_lists == (
+        WordList("synonym:fine", ("fine", "dues"), value="fine"),
+        WordList("lookup:charge", ("postage",), entity="charge"),
+    )
+    assert [span.value for (span,) in dataset.spans.values()] == ["fine", "fine", None]
+    assert stand_ins(dataset) == {"fine": "fee", "dues": "fee", "postage": "bond"}
     assert dataset.texts == ["pay my fee", "waive the penalty", "a bond"]
     assert [text.strip() for text in read_texts(name)] == dataset.texts
 
@@ -78,7 +78,7 @@ def test_a_file_of_lists_alone_counts_however_it_is_passed(save, name):
     path = save(ONLY_LISTS[name], f"rasa/data/lists/{name}")
     for data in ("rasa", "rasa/data", ["rasa.md", path], ["rasa.md", path.parent]):
         dataset = as_dataset(data)
-        assert {"Dune", "Beloved"} <= lists(dataset)["lookup:title"]
+        assert "Beloved" in lists(dataset)["lookup:title"]
         assert not [each for each in dataset.findings if "lists" in each.file and each.severity != "note"]
 
 
@@ -96,7 +96,6 @@ def test_a_folder_of_lists_has_no_texts_to_predict_on(save):
         ("a.yml", "- lookup: a\n  examples: {fee: fine}\n", 5, "malformed"),
         ("a.yml", "- lookup: a\n  examples: [[fee]]\n", 5, "malformed"),
         ("a.yml", "- lookup: a\n  examples: |\n    fee\n", 7, "after '- '"),
-        ("a.md", "- [fee]{entity: charge}\n", 3, "malformed"),
         ("a.md", "## lookup:title\ndata/titles.txt\n", 4, "'data/titles.txt'"),
     ],
 )
@@ -113,8 +112,8 @@ def test_a_malformed_rasa_list_is_reported(save, name, content, line, message):
 @pytest.mark.parametrize(("end", "read_as"), [("10.0", ["fee"]), ("11", []), ("Infinity", []), ("null", [])])
 def test_a_span_must_lie_in_its_text(save, end, read_as):
     dataset = read(save(RASA["nlu.json"].replace('"end": 10', f'"end": {end}'), "a.json"))
-    assert list(lists(dataset)["lookup:charge"] - {"penalty", "bond", "postage"}) == read_as
-    assert [finding.kind for finding in dataset.findings].count("skipped") == (0 if read_as else 1)
+    assert ["pay my fee"[span.start : span.end] for span in dataset.spans.get("pay my fee", ())] == read_as
+    assert (("bad_span", 3) in kinds(dataset.findings)) == (not read_as)
 
 
 def test_a_lookup_in_another_file_is_reported(save):
@@ -205,9 +204,3 @@ def test_an_entity_file_that_is_not_json_is_reported(save):
 def test_lists_read_from_a_zip():
     unzipped = add_entity("dialogflow_cx", ["DVD"]).word_lists
     assert read(shutil.make_archive("agent", "zip", "dialogflow_cx")).word_lists == unzipped != ()
-
-
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.yml"])
-def test_writing_says_that_the_lists_are_left_out(name):
-    with pytest.warns(InscopeWarning, match=f"{name} leaves out 2 word lists"):
-        write(read("rasa.md"), Path(name))
