@@ -59,6 +59,11 @@ def test_a_model_with_no_entities_finds_none_and_saves_nothing_of_them(bot, save
     assert not [*saved.glob("entities*"), *saved.glob("tagger*")]
 
 
+def test_the_card_names_the_types(ruled, tmp_path):
+    ruled.save(tmp_path)
+    assert '"airport"\n"city"\n"order"' in (tmp_path / "README.md").read_text()
+
+
 def test_a_pattern_that_backtracks_for_ever_is_given_up(bag):
     bot = bot_with(bag, patterns=(Pattern("bad", r"(a|aa)+b\1c"), Pattern("zip", r"\d{5}")))
     assert marked.found(bot, "a" * 200 + "b c 12345") == [("zip", "12345")]

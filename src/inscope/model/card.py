@@ -44,7 +44,8 @@ Each with its number of examples:
 {intents}
 ```
 
-"""
+{entities}"""
+ENTITIES = "## Entities\n\n```text\n{}\n```\n\n"
 WITH_BOUND = (
     "Of genuine messages like those rows, on average at most {:.1%} are rejected. Other traffic can fare\n"
     "worse: set the threshold on your own with `inscope calibrate`."
@@ -53,13 +54,16 @@ OWN_THRESHOLDS = "\n\nSome intents have a threshold of their own, which `model.s
 WITHOUT_BOUND = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
 
 
-def describe(index: Index, calibration: Calibration, recipe: str, encoder: object) -> str:
+def describe(
+    index: Index, calibration: Calibration, recipe: str, encoder: object, entity_types: list[str]
+) -> str:
     counts = index.bank.starts[1:] - index.bank.starts[:-1]
     # Each label is quoted on one line inside a code fence, so that it cannot inject Markdown or HTML.
     intents = (
         f"{json.dumps(intent, ensure_ascii=False)}: {count}"
         for intent, count in zip(index.intents, counts, strict=True)
     )
+    entities = "\n".join(json.dumps(entity, ensure_ascii=False) for entity in entity_types)
     return TEMPLATE.format(
         base_model=f"base_model: {json.dumps(encoder)}\n" if hub_id(encoder) else "",
         recipe=recipe,
@@ -71,6 +75,7 @@ def describe(index: Index, calibration: Calibration, recipe: str, encoder: objec
         promise=WITHOUT_BOUND if calibration.bound is None else WITH_BOUND.format(calibration.bound),
         own=OWN_THRESHOLDS if calibration.own else "",
         intents="\n".join(intents),
+        entities=ENTITIES.format(entities) if entities else "",
     )
 
 

@@ -92,11 +92,15 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
         files |= state.extractor.files()
     if with_texts and index.texts is not None:
         files[TEXTS] = json.dumps(index.texts, indent=0).encode()
+    entity_types = state.extractor.types if state.extractor else []
     folder.check_destination(path)
     with folder.locked(path) as target:  # so that the card is of the model beside it
         folder.write(target, manifest.model_dump(), files)
         card.write(
-            target, card.describe(index, calibration, state.origin.recipe, state.origin.settings["encoder"])
+            target,
+            card.describe(
+                index, calibration, state.origin.recipe, state.origin.settings["encoder"], entity_types
+            ),
         )
 
 
