@@ -14,7 +14,7 @@ from inscope.model.entities.entity import Entity
 from inscope.model.entities.words import Word
 from inscope.scoring.features import Floats
 
-MIN_CONFIDENCE = 0.3
+MIN_CONFIDENCE = 0.45
 PAUSES = frozenset(",;:!?。、")
 
 
