@@ -121,6 +121,11 @@ def test_a_plain_type_with_many_spans_is_the_users_own():
     assert make_parsers(marked.dataset(rows), ["date"], "en").always_parsed == ["date"]
 
 
+def test_a_type_of_nothing_but_addresses_is_an_email():
+    rows = [("to [a@b.org](contact)", "a"), ("ask [c@d.org](who) or [ann](who)", "a")]
+    assert make_parsers(marked.dataset(rows), (), "en").kinds == {"contact": "email"}
+
+
 def test_types_can_be_asked_for(cli, bag, tmp_path):
     data = tiny.write_csv(tmp_path / "data.csv", words.TRAIN)
     command = ["train", data, "-o", tmp_path / "model", "--recipe=instant", "--encoder", bag]

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import random
 import subprocess
 import sys
 
@@ -15,12 +16,15 @@ from inscope.data.dataset import Pattern, WordList
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.entities.alignment import align
 from inscope.model.entities.crf import posterior, transition_factors
+from inscope.model.entities.cues import CueWeights
 from inscope.model.entities.finding import find_entities
+from inscope.model.entities.tagger import Label, Tagger
 from inscope.model.entities.vectors import word_vectors
 from inscope.model.entities.words import words_in
 from inscope.model.messages import read_messages
 from inscope.scoring.features import Features, TokenVectors
 from inscope.training.entities.fitting import _gradients
+from inscope.training.entities.swapping import swapped
 
 RULES = {
     "word_lists": (WordList("city", (*marked.CITIES, "addis ababa"), "city"),),
@@ -46,6 +50,21 @@ def test_spans_train_a_tagger_with_roles(tagger):
     assert marked.found(tagger, "tell me about my savings") == []
     [trip] = marked.entities(tagger, "a card from Addis Ababa to Oslo")
     assert [(city.value, city.role) for city in trip] == [("Addis Ababa", "from"), ("Oslo", "to")]
+
+
+def test_doubt_between_roles_does_not_lose_a_span():
+    labels = [Label("city", role) for role in ("from", "to", "via")]
+    tagger = Tagger(labels, CueWeights(*np.zeros((3, 0), int)), np.zeros((7, 7)))
+    [city] = tagger(words_in("Oslo!"), np.array([[0, 9, 0, 9.1, 0, 9, 0], [0, 0, 9, 0, 9, 0, 9]]))
+    assert (city.text, city.role) == ("Oslo", "to") and city.confidence > 0.99
+
+
+def test_copies_of_an_example_hold_other_values_of_its_types():
+    data = marked.dataset([("from [oslo](city/from) to [new york](city/to)!", "fly")], **RULES)
+    copies = list(swapped(data, 30, random.Random(0)))
+    values = [[text[span.start : span.end] for span in spans] for text, spans in copies]
+    assert [text for text, _ in copies] == [f"from {one} to {other}!" for one, other in values]
+    assert {one for one, _ in values} == {*marked.CITIES, "addis ababa"}
 
 
 def test_tagging_shares_the_encoders_pass(tagger, monkeypatch):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from inscope.errors import listing, missing_extra, warn
 from inscope.model.entities.entity import Entity, Parsed, exact_match
-from inscope.model.entities.words import Word, words_in
+from inscope.model.entities.words import Word, is_email, words_in
 
 Kind = Literal["email", "amount-of-money", "date", "time", "number"]
 EXTRA = {"dateparser": "dateparser", "price_parser": "price-parser", "text_to_num": "text2num"}
@@ -43,9 +43,7 @@ class Parsers(BaseModel):
     def _parse(self, entity: str, words: Sequence[Word]) -> Iterable[Parsed]:
         kind = self.kinds[entity]
         if kind == "email":
-            return [
-                Parsed(*word.span(), word[0]) for word in words if "@" in word[0][1:] and "/" not in word[0]
-            ]
+            return [Parsed(*word.span(), word[0]) for word in words if is_email(word[0])]
         if missing_package() or not words:
             return []
         from inscope.model.entities import numbers

@@ -12,7 +12,7 @@ from inscope.model.entities.crf import posterior, transition_factors
 from inscope.model.entities.cues import CueWeights, cues_of
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.words import Word
-from inscope.scoring.features import Floats
+from inscope.scoring.features import Floats, Ints
 
 MIN_CONFIDENCE = 0.45
 PAUSES = frozenset(",;:!?。、")
@@ -37,6 +37,10 @@ class Tagger:
         return {label.entity for label in self.labels}
 
     @cached_property
+    def _type_numbers(self) -> Ints:
+        return np.unique([label.entity for label in self.labels], return_inverse=True)[1]
+
+    @cached_property
     def _factors(self) -> Floats:
         return transition_factors(self.transitions.astype(np.float64))
 
@@ -52,9 +56,12 @@ class Tagger:
         for first, end in pairwise([0, *(np.flatnonzero(~continues[1:]) + 1).tolist(), len(words)]):
             if inside[first]:
                 confidences = by_label[first:end].mean(axis=0)
-                best = confidences.argmax()
-                if confidences[best] >= MIN_CONFIDENCE and (kept := _trimmed(words[first:end])):
-                    yield _entity(kept, self.labels[best], float(confidences[best]))
+                by_type = np.bincount(
+                    self._type_numbers, confidences
+                )  # doubt of a role is no doubt of the type
+                best = np.where(self._type_numbers == by_type.argmax(), confidences, 0).argmax()
+                if by_type.max() >= MIN_CONFIDENCE and (kept := _trimmed(words[first:end])):
+                    yield _entity(kept, self.labels[best], float(by_type.max()))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"transitions": self.transitions, **self.cue_weights._asdict()}

@@ -22,6 +22,10 @@ WORD = re.compile(
 Word = re.Match[str]
 
 
+def is_email(word: str) -> bool:
+    return "@" in word[1:] and "/" not in word
+
+
 def words_in(text: str) -> list[Word]:
     """Each word, number, address, sign and emoji. A character of an unspaced script counts as a word."""
     return list(WORD.finditer(text))

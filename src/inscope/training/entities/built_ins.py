@@ -9,6 +9,7 @@ from inscope.data import Dataset
 from inscope.data.readers.templates import bare_name
 from inscope.errors import InscopeError, look_up
 from inscope.model.entities.parsers import Kind, Parsers, missing_package
+from inscope.model.entities.words import is_email, words_in
 
 ENOUGH_SPANS = 30  # a type of the user's own that has this many is left to the tagger
 KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
@@ -27,7 +28,7 @@ def make_parsers(dataset: Dataset, asked: Collection[str], language: str) -> Par
     """A platform's built-in type is always parsed. A plain `date` may be the user's own, and keeps its spelling."""
     spans = Counter(span.entity for each in dataset.spans.values() for span in each)
     always = {name: look_up(KINDS, name, "entity to parse") for name in asked}
-    plain = {}
+    plain: dict[str, Kind] = dict.fromkeys(_email_types(dataset), "email")
     for entity in dataset.entity_types:
         name = re.sub(r"[\W_]", "", bare_name(entity)).lower()
         if name != re.sub(r"[\W_]", "", entity).lower():
@@ -42,6 +43,16 @@ def make_parsers(dataset: Dataset, asked: Collection[str], language: str) -> Par
     if parsers.kinds and not missing_package():
         _check_language(language)
     return parsers
+
+
+def _email_types(dataset: Dataset) -> set[str]:
+    """The types whose spans are all email addresses. The encoder never sees those, so the tagger misses some."""
+    seen = {
+        (span.entity, all(is_email(word[0]) for word in words_in(text[span.start : span.end])))
+        for text, spans in dataset.spans.items()
+        for span in spans
+    }
+    return {entity for entity, _ in seen if (entity, False) not in seen}
 
 
 def _plain_kind(name: str) -> Kind | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from inscope._utils import reported_blocks
 from inscope.data import Dataset
+from inscope.errors import InscopeError
 from inscope.model.encoder import BLOCK_SIZE, OnnxEncoder
 from inscope.model.entities.cues import cues_of
 from inscope.model.entities.extractor import Extractor
@@ -16,11 +17,13 @@ from inscope.model.messages import screen
 from inscope.training.entities.built_ins import make_parsers
 from inscope.training.entities.fitting import Row, fit
 from inscope.training.entities.rules import make_lists, make_matchers
+from inscope.training.entities.swapping import swapped
 from inscope.training.entities.tags import Tagged, Tagging
 from inscope.training.job import Job
 from inscope.training.onnx.tagging import project_tokens
 
 MAX_ROWS = 20_000  # their words' vectors are held in memory
+COPIES, ENOUGH_ROWS = 2, 1500  # each example with spans gets copies with other values, up to this many rows
 
 
 def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
@@ -36,8 +39,14 @@ def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[Onnx
     tagging = Tagging(dataset)
     # Authors do not mark the entities of out-of-scope examples, so one without spans says nothing.
     texts = sorted({e.text for e in dataset if not e.out_of_scope} | dataset.spans.keys())
-    texts = random.Random(job.seed).sample(texts, min(len(texts), MAX_ROWS))
-    rows = list(_rows(job, encoder, [tagged for tagged in map(tagging, texts) if tagged.words]))
+    rng = random.Random(job.seed)
+    examples = [tagging(text) for text in rng.sample(texts, min(len(texts), MAX_ROWS))]
+    copies = min(COPIES * len(dataset.spans), ENOUGH_ROWS - len(examples))
+    examples += [tagging(*copy) for copy in swapped(dataset, copies, rng)]
+    if not (rows := list(_rows(job, encoder, [tagged for tagged in examples if tagged.words]))):
+        raise InscopeError(
+            "The encoder can read none of the examples, so no entity can be learned. Choose another."
+        )
     fitted = fit(rows, tagging.labels, job.seed, job.progress)
     graph = project_tokens(encoder.graph, fitted.projection, fitted.bias)
     return OnnxEncoder(graph, encoder.tokenizer, encoder.threads, encoder.token_bag), fitted.tagger

@@ -12,8 +12,10 @@ from inscope.training.onnx.editing import Editor
 ATTENTION_INPUTS = 3  # queries, keys and values
 
 
-def add_middle_layer(model: onnx.ModelProto) -> None:
-    """Join a middle layer's token vectors to the last's, which say more of the sentence and less of the word.
+def add_middle_layer(model: onnx.ModelProto, tuned_for_tags: bool) -> None:
+    """Make `tokens` the middle layer's vectors beside a later layer's.
+
+    That is the last only if it was tuned for tags. Otherwise it says much of the sentence and little of the word.
 
     A block's input is the value that attention multiplies by three weight matrices. A graph with none is left alone.
     """
@@ -21,7 +23,8 @@ def add_middle_layer(model: onnx.ModelProto) -> None:
     uses = Counter(n.input[0] for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights)
     if blocks := [value for value, count in uses.items() if count == ATTENTION_INPUTS]:
         editor, last = _reopened(model)
-        editor.node("Concat", blocks[len(blocks) // 2], last, axis=-1, output=TOKENS)
+        later = last if tuned_for_tags else blocks[2 * len(blocks) // 3]
+        editor.node("Concat", blocks[len(blocks) // 2], later, axis=-1, output=TOKENS)
         editor.commit()
 
 
