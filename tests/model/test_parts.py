@@ -87,6 +87,14 @@ def test_a_whole_that_fits_nearly_as_well_as_a_part_names_the_intent(reception, 
     assert (by_whole.intent, by_part.intent, by_whole.score) == ("breakfast", "towels", by_part.score)
 
 
+def test_two_requests_joined_by_a_conjunction_score_as_the_weaker(reception):
+    sides = ["please bring towels to my room", "what time does the buffet open"]
+    joined = reception.predict(" and ".join(sides))
+    assert joined.score == pytest.approx(1 - pooling.PART_PENALTY)
+    assert [request.intent for request in joined.requests] == ["towels", "breakfast"]
+    assert reception.predict(f"{sides[0]} and {hotel.CHATTER[1]}").score < 0.8
+
+
 def test_a_greeting_never_beats_a_request_beside_it(reception):
     """Each greeting is an example, and so scores more than the request does."""
     greetings = "Hello, good morning, hi there, good evening"

@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from inscope._utils import Progress, reported_blocks, silent
+from inscope.model.clauses import clauses_of
 from inscope.model.encoder import BLOCK_SIZE, Encoder
 from inscope.model.parts import parts_of
 from inscope.model.prediction import Reason
@@ -23,6 +24,7 @@ class Role(IntEnum):
     WHOLE = 0
     PART = 1
     AFFIRMED = 2  # the row before, without its refusal
+    CLAUSE = 3  # one side of a conjunction, in a message with no parts
 
 
 @dataclass(frozen=True)
@@ -95,3 +97,6 @@ def _rows(tokenizer: Tokenizer, text: str, whole: Tokens) -> Iterator[tuple[Role
             yield role, tokens
             if prepare.english and (affirmative := affirmed(wording)):
                 yield Role.AFFIRMED, tokenizer([affirmative])[0]
+    if len(whole) > MAX_UNCUT_TOKENS and not parts and not affirmed(text):
+        clauses = tokenizer([text[start:end] for start, end, _ in clauses_of(text, prepare.english)])
+        yield from ((Role.CLAUSE, tokens) for tokens in clauses if not tokenizer.is_unreadable(tokens))

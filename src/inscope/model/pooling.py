@@ -60,6 +60,11 @@ def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: r
         least = scores.intents[parts][:, small_talk].max(axis=1).min()
         ranked[rows[0]] = min(ranked[rows[0]], (ranked[rows[0]] + least) / 2)
 
+    # Two requests that only a conjunction joins dilute each other, so the message scores as the weaker one does.
+    if pair := _two_requests(small_talk, messages, scores, rows):
+        stronger, weaker = pair
+        ranked[stronger] = float(scores.in_scope[weaker]) - PART_PENALTY
+
     # A row is a refusal if the bot knows it as well without the negation. An opt-out intent knows it worse.
     reason: Reason = "low_score"
     for row in ranked:
@@ -71,3 +76,15 @@ def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: r
     best = max(ranked, key=ranked.__getitem__)
     whole_fits = intents[rows[0]] not in small_talk and ranked[rows[0]] >= WHOLE_FIRST * ranked[best]
     return Pooled(rows[0] if whole_fits else best, ranked[best], reason)
+
+
+def _two_requests(
+    small_talk: list[int], messages: Messages, scores: Scores, rows: range
+) -> tuple[int, int] | None:
+    """The best clause, and the best one of another intent."""
+    clauses = [row for row in rows if messages.roles[row] == Role.CLAUSE]
+    best_of_intent: dict[int, int] = {}
+    for row in sorted(clauses, key=lambda row: -scores.in_scope[row]):
+        best_of_intent.setdefault(int(scores.intents[row].argmax()), row)
+    asking = [row for intent, row in best_of_intent.items() if intent not in small_talk]
+    return (asking[0], asking[1]) if len(asking) > 1 else None
