@@ -7,6 +7,7 @@ import inscope
 from inscope.data.dataset import Pattern, WordList
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.finding import _merged
+from inscope.training.entities.rules import make_matchers
 
 LISTS = (
     WordList("city", ("York", "New York", "St. Louis", "São Paulo", "東京"), "city"),
@@ -78,9 +79,10 @@ def test_a_pattern_that_backtracks_for_ever_is_given_up(bag):
         ("((a{999}){999}){999}", "repeats that are too large"),
     ],
 )
-def test_a_bad_pattern_is_named(bag, regex, cause):
-    with pytest.raises(inscope.InscopeError, match=f"for 'code' .*{cause}"):
-        bot_with(bag, patterns=(Pattern("code", regex),))
+def test_a_bad_pattern_is_named_and_left_out(regex, cause):
+    dataset = inscope.Dataset((), patterns=(Pattern("code", regex), Pattern("order", r"\d+")))
+    with pytest.warns(inscope.InscopeWarning, match=f"for 'code' is not used.*{cause}"):
+        assert [matcher.pattern.entity for matcher in make_matchers(dataset)] == ["order"]
 
 
 def test_what_the_examples_leave_unmarked_is_left_to_the_tagger(bag):

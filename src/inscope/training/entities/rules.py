@@ -7,7 +7,7 @@ import regex
 
 from inscope.data import Dataset
 from inscope.data.dataset import Pattern
-from inscope.errors import InscopeError, quoted, warn
+from inscope.errors import quoted, warn
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.lists import ANY_TYPE, Lists, phrase_key, significant
 from inscope.model.entities.patterns import Matcher, find_matches
@@ -46,7 +46,7 @@ def make_matchers(dataset: Dataset) -> list[Matcher]:
     """Leave out a pattern that the examples show to be too wide. Rasa's are often only hints for its classifier."""
     taught = {span.entity for each in dataset.spans.values() for span in each}
     matchers = []
-    for matcher in map(_compiled, sorted(set(dataset.patterns))):
+    for matcher in filter(None, map(_compiled, sorted(set(dataset.patterns)))):
         entity, written = matcher.pattern
         texts = _annotated_texts(dataset) if entity in taught else ()
         marks = [
@@ -62,14 +62,17 @@ def make_matchers(dataset: Dataset) -> list[Matcher]:
     return matchers
 
 
-def _compiled(pattern: Pattern) -> Matcher:
-    name = f"The pattern {quoted(pattern.regex)} for {quoted(pattern.entity)}"
+def _compiled(pattern: Pattern) -> Matcher | None:
+    """A bad pattern does not stop training: an export may have it in its own platform's syntax."""
+    unused = f"The pattern {quoted(pattern.regex)} for {quoted(pattern.entity)} is not used, since it"
     if _unrolled_size(pattern.regex) > MAX_REPEATS:
-        raise InscopeError(f"{name} has counted repeats that are too large. Use + or * in their place.")
+        warn(f"{unused} has counted repeats that are too large. Use + or * in their place.")
+        return None
     try:
         return Matcher(pattern)
     except (regex.error, RecursionError) as error:
-        raise InscopeError(f"{name} is not a regular expression: {error}. Correct or remove it.") from error
+        warn(f"{unused} is not a regular expression: {error}. Correct or remove it.")
+        return None
 
 
 def _unrolled_size(written: str) -> int:
