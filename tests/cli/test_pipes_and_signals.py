@@ -24,6 +24,19 @@ runpy.run_module("inscope", run_name="__main__")
 """
 
 
+@pytest.fixture(autouse=True)
+def signals_not_ignored():
+    """Under nohup, or in a shell's background, these are ignored, and a child process would inherit that."""
+    ignored = [
+        number for number in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_IGN
+    ]
+    for number in ignored:
+        signal.signal(number, signal.SIG_DFL)
+    yield
+    for number in ignored:
+        signal.signal(number, signal.SIG_IGN)
+
+
 @pytest.fixture
 def start(bot_folder, environment):
     """Start `predict --input -`. A watchdog kills a process that hangs, so that its test fails."""
