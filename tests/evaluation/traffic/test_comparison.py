@@ -82,6 +82,15 @@ def test_a_log_gives_the_answers_that_changed(cli, folders, tmp_path, name):
     assert "needs labels" in cli("compare", *folders, log, "--fail-on-regression").err
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("a.csv", "{0},{1}"), ("a.txt", "__label__{1} {0}"), ("a.jsonl", '{{"text": "{0}", "label": "{1}"}}')],
+)
+def test_labels_are_found_without_the_usual_header(bot, tmp_path, name, line):
+    (path := tmp_path / name).write_text("\n".join(line.format(*row) for row in TEST))
+    assert inscope.compare(bot, bot, path) == inscope.compare(bot, bot, TEST)
+
+
 def test_the_intervals_cover_the_true_difference_95_times_in_100():
     rng, inside = np.random.default_rng(0), np.arange(200) < 120
 

@@ -3,6 +3,7 @@ import json
 import random
 import tracemalloc
 
+import pandas as pd
 import pytest
 import words
 
@@ -146,6 +147,13 @@ def test_a_long_log_takes_bounded_memory_and_keeps_its_common_messages(monkeypat
     assert sum(message.count for message in common) == 1000
     late = sum(int(message.text.split()[1]) >= 5000 for message in tally.sample)
     assert len(tally.sample) == 50 and 15 <= late <= 35
+
+
+def test_a_column_may_have_gaps_and_a_whole_table_is_refused(bot):
+    table = pd.DataFrame({"text": ["rain snow", None]})
+    assert [pick.text for pick in inscope.review(bot, table["text"]).picks] == ["rain snow"]
+    with pytest.raises(inscope.InscopeError, match="a list or a column"):
+        inscope.review(bot, table)
 
 
 def test_reading_reports_progress(bot, log):

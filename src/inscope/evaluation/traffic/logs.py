@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inscope._utils import Progress, silent
+from inscope.data.readers.objects import as_texts
 from inscope.data.readers.rows import HALF_A_CHARACTER
 from inscope.data.readers.texts import read_blocks
 from inscope.data.words import message_key
@@ -31,7 +32,8 @@ def read_log(
 ) -> Iterator[str]:
     """Yield the messages. Rows that cannot be parsed, such as one still being written, are skipped with a warning."""
     if not isinstance(log, str | os.PathLike):
-        yield from log
+        # A column of a table may have missing values. A whole table is refused, not read as its column names.
+        yield from log if isinstance(log, Iterator) else as_texts(log)
         return
     first_error, skipped = None, 0
 

@@ -17,6 +17,7 @@ from inscope.evaluation.traffic.labels import is_decision
 from inscope.evaluation.traffic.logs import read_log
 
 FASTTEXT_LABEL = "__label__"
+UNNAMED = "column_"  # how the reader names the columns of a table with no header
 
 
 def labels_or_log(data: Data, progress: Progress, **options: Any) -> Dataset | Iterator[str]:
@@ -44,18 +45,21 @@ def _labels_in(path: Path, options: Mapping[str, Any]) -> Dataset | None:
 
 
 def _starts_as_log(path: Path, options: Mapping[str, Any]) -> bool:
-    """Whether it is plain lines, or the server's decisions."""
+    """Whether it is plain lines, a table with no column of labels, or the server's decisions. Those may be long."""
     if path.is_dir():
         return False
     try:
         blocks = read_blocks(
             path, 1, options.get("text_column"), options.get("encoding"), on_bad_row=lambda _: None
         )
-        [text], others = next(blocks, ([""], [{}]))
-    except InscopeError:  # reading the labels reports it
+        [text], others = next(blocks)
+    except (InscopeError, StopIteration):  # reading the labels reports it
         return False
     if not isinstance(others, list):  # Parquet
         return False
     if path.suffix.lower() in (".txt", "") and not options.get("text_column"):
         return FASTTEXT_LABEL not in text and not is_header(text.replace("\t", ",").split(","), Options())
-    return is_decision(others[0])
+    names = list(others[0])
+    is_table = path.suffix.lower() in (".csv", ".tsv", ".jsonl", ".ndjson")
+    has_header = not any(name.startswith(UNNAMED) for name in names)
+    return is_decision(others[0]) or (is_table and has_header and not is_header(["text", *names], Options()))

@@ -85,7 +85,7 @@ document.onkeydown = (event) => {
     event.preventDefault();
     search.focus();
   } else {
-    const shortcuts = { o: element("outside"), s: element("skip"), u: element("undo") };
+    const shortcuts = { o: element("outside"), 0: element("outside"), s: element("skip"), u: element("undo") };
     (shortcuts[event.key.toLowerCase()] ?? buttons[event.key - 1])?.click();
   }
 };
