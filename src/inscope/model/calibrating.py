@@ -19,6 +19,7 @@ from inscope.scoring.calibration import (
     ESTIMATED,
     Calibration,
     OwnThreshold,
+    Prior,
     Source,
     accepts,
     check_budget,
@@ -68,7 +69,7 @@ def calibrate(
     source: Source,
     false_reject: float,
     coverage: float = 0,
-    smoothed: bool = False,
+    prior: Prior | None = None,
 ) -> Calibration:
     """Calibrate on the messages' scores and true intents. No threshold lets in an unscorable one, so it has no say."""
     scorable = np.unique(messages.owners)
@@ -82,7 +83,7 @@ def calibrate(
     margins = intents.max(axis=1) - intents[np.arange(len(labels)), labels]
     temperature = fit_temperature(intents, labels)
     calibration = Calibration(
-        in_scope, margins, source, false_reject, temperature, coverage, smoothed=smoothed, labels=labels
+        in_scope, margins, source, false_reject, temperature, coverage, prior=prior, labels=labels
     )
     calibration.warn_if_unbounded()
     return calibration

@@ -17,7 +17,7 @@ from inscope.model.index import Index
 from inscope.model.state import ModelState, Origin
 from inscope.scoring.background import Generic
 from inscope.scoring.bank import Bank
-from inscope.scoring.calibration import Calibration, OwnThreshold, Source
+from inscope.scoring.calibration import Calibration, OwnThreshold, Prior, Source
 from inscope.scoring.scorers import SCORERS
 
 ARRAYS, TEXTS = "arrays.safetensors", "texts.json"
@@ -41,7 +41,7 @@ class _CalibrationFields(BaseModel):
     calibrated_on: Source
     calibration_stale: bool
     refitted: bool = False
-    smoothed: bool = False
+    prior: Prior | None = None
     intent_thresholds: dict[str, _OwnThresholdFields] = {}
     coverage: float = Field(ge=0, lt=1)
     temperature: float = Field(gt=0)
@@ -56,7 +56,7 @@ class _CalibrationFields(BaseModel):
             coverage=self.coverage,
             stale=self.calibration_stale,
             refitted=self.refitted,
-            smoothed=self.smoothed,
+            prior=self.prior,
             labels=arrays.get(f"{prefix}.labels"),
             own={
                 intents.index(name): OwnThreshold(own.threshold, own.false_reject)
@@ -111,7 +111,7 @@ def _fields(calibration: Calibration, intents: list[str]) -> _CalibrationFields:
         calibrated_on=calibration.source,
         calibration_stale=calibration.stale,
         refitted=calibration.refitted,
-        smoothed=calibration.smoothed,
+        prior=calibration.prior,
         intent_thresholds={
             intents[intent]: _OwnThresholdFields(**own._asdict())
             for intent, own in sorted(calibration.own.items())

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,8 +20,17 @@ DEFAULT_BUDGET = 0.05  # the share of genuine messages that may be rejected
 CUSTOMERS_SPREAD = 0.35  # the deviation of genuine messages' scores, as a share of the examples' median
 PRIOR_ROWS = 500  # as many rows count as much as that expectation
 MIN_SMOOTHED_ROWS, MAX_SMOOTHED_ROWS = 8, 99  # fewer say too little, and more need no smoothing
+PRIOR_THRESHOLD_ROWS = 20  # as many rows count as much as the model's earlier threshold
+REFUTING_DEVIATIONS = 3
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
+
+
+class Prior(NamedTuple):
+    """A model's threshold and budget before it learned from a few labels."""
+
+    threshold: float
+    false_reject: float
 
 
 class OwnThreshold(NamedTuple):
@@ -41,7 +50,7 @@ class Calibration:
     coverage: float = 0  # of accepted genuine messages, by their "did you mean" sets; 0 never asks
     stale: bool = False  # whether the model has since changed in a way that voids the bound
     refitted: bool = False  # whether examples have since joined a regression, so that a score may have fallen
-    smoothed: bool = False  # whether the rows are so few that the threshold also draws on their spread
+    prior: Prior | None = None  # where the rows are so few that the threshold is smoothed
     labels: Ints | None = None  # each row's intent, or OUTSIDE if it has been removed. Older models have none
     own: Mapping[int, OwnThreshold] = field(default_factory=dict)  # by intent
 
@@ -59,8 +68,8 @@ class Calibration:
         """The split-conformal quantile. A score at or above it is in scope."""
         if self.rank > len(self.scores):
             return CERTAIN
-        if self.smoothed:
-            return _smoothed(self.scores, self.false_reject)
+        if self.prior:
+            return _smoothed(self.scores, self.false_reject, self.prior)
         quantile = float(np.sort(self.scores)[self.rank - 1])
         return _steadied(quantile, self.scores, self.false_reject) if self.source == "cross-fit" else quantile
 
@@ -86,7 +95,7 @@ class Calibration:
     @property
     def bound(self) -> float | None:
         """The most that is falsely rejected, on average, of traffic like the calibration rows."""
-        estimated = self.refitted or self.smoothed or self.source in ESTIMATED
+        estimated = self.refitted or self.prior or self.source in ESTIMATED
         stricter = any(own.threshold > self.threshold for own in self.own.values())
         return None if self.stale or estimated or stricter else self._rank_share
 
@@ -125,7 +134,7 @@ class Calibration:
                 f"so up to {self._rank_share:.1%} of genuine messages may be rejected, whatever the budget. "
                 "Train it for longer, or constrain its decoding."
             )
-        elif self.smoothed:
+        elif self.prior:
             warn(
                 f"The threshold rests on {counted(len(self.scores), 'genuine message')}, so the share that it "
                 f"rejects may miss the budget by {100 * self._deviation:.0f} points or so. More labels will steady it."
@@ -153,13 +162,23 @@ def _steadied(quantile: float, scores: Floats, false_reject: float) -> float:
     return weight * quantile + (1 - weight) * expected
 
 
-def _smoothed(scores: Floats, false_reject: float) -> float:
-    """The mean of the interpolated quantile and a normal prediction bound, which reaches below the lowest score."""
-    values, rows = scores.tolist(), len(scores)
-    spread = stdev(values) * math.sqrt((rows + 1) / rows * (rows - 1) / (rows - 2.5))  # close to Student's t
-    bound = fmean(values) + spread * NormalDist().inv_cdf(false_reject)
-    # Rounded, so that every machine finds the threshold that was saved.
-    return round((float(np.quantile(values, false_reject, method="weibull")) + bound) / 2, 6)
+def _smoothed(scores: Floats, false_reject: float, prior: Prior) -> float:
+    """A threshold from few scores, drawn towards the prior unless they show that it rejects far too many."""
+    rows, expected = len(scores), len(scores) * prior.false_reject
+    surplus = np.sum(~accepts(scores, prior.threshold)) - expected
+    refuted = surplus > REFUTING_DEVIATIONS * math.sqrt(expected * (1 - prior.false_reject))
+    weight = 0 if refuted else PRIOR_THRESHOLD_ROWS / (rows + PRIOR_THRESHOLD_ROWS)
+    # The pull is measured at the prior's own budget, so that a larger budget always gives a higher threshold.
+    pull = prior.threshold - _robust_quantile(scores, prior.false_reject)
+    return _robust_quantile(scores, false_reject) + weight * pull
+
+
+def _robust_quantile(scores: Floats, share: float) -> float:
+    """The mean of the scores' quantile and that of a normal fitted to their lower half. An outlier counts little."""
+    levels = [share, NormalDist().cdf(-1), 0.5]
+    quantile, low, median = np.quantile(scores.astype(np.float64), levels, method="weibull").tolist()
+    normal = median + (median - low) * NormalDist().inv_cdf(share)
+    return (max(quantile, normal - (median - low)) + normal) / 2
 
 
 def accepts(scores: Floats, threshold: float) -> NDArray[np.bool_]:

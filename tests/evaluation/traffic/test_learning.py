@@ -48,6 +48,14 @@ def test_the_budget_holds_on_traffic_that_the_old_threshold_lost(bot):
     assert 0.02 < np.mean(lost) < 0.08
 
 
+def test_one_odd_label_does_not_open_the_gate(bot):
+    genuine = words.rows(words.KNOWN, "again")[::2]
+    usual, odd = (inscope.learn(bot, genuine + extra).model for extra in ([], [("salary ribbon", "login")]))
+    assert odd.threshold == pytest.approx(usual.threshold, abs=0.05)
+    thresholds = [odd.calibrate(false_reject=budget).threshold for budget in (0.01, 0.05, 0.06, 0.3)]
+    assert thresholds == sorted(set(thresholds))
+
+
 def test_only_random_picks_set_the_threshold_and_measure(bot, tmp_path):
     learning = inscope.learn(bot, queue(tmp_path / "a.csv", CUSTOMERS[:20] + JOBS[:4], CUSTOMERS[20:60]))
     assert (learning.labels, learning.random_labels, learning.threshold_rows) == (64, 24, 20)
@@ -82,7 +90,9 @@ def test_learning_again_with_a_longer_file_counts_no_label_twice(bot, tmp_path, 
     )
 
     assert again.change.added_examples == 25
-    assert again.model.summary() == direct.model.summary()
+    assert again.model.summary() == direct.model.summary() | {
+        "threshold": pytest.approx(direct.model.threshold)
+    }
     assert [intent for intent, _ in answers(again.model)] == [intent for intent, _ in answers(direct.model)]
     assert bool(again.model.texts) == texts
     same = inscope.learn(again.model, joined)

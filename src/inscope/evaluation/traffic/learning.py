@@ -25,6 +25,7 @@ from inscope.scoring.calibration import (
     MAX_SMOOTHED_ROWS,
     MIN_SMOOTHED_ROWS,
     Calibration,
+    Prior,
     check_budget,
     rows_needed,
 )
@@ -104,7 +105,9 @@ def _recalibrated(
     state: ModelState, sample: CrossFitted, rows: Ints, labels: Ints, budget: float
 ) -> ModelState:
     old, few = state.calibration, len(rows) <= MAX_SMOOTHED_ROWS
+    # A threshold that was itself learned from few labels is no prior, or those would count twice.
+    prior = (old.prior or Prior(old.threshold, old.false_reject)) if few else None
     scores = Scores(sample.scores.in_scope[rows], sample.scores.intents[rows])
-    new = calibrate(scores, labels, sample.messages[rows], "traffic", budget, old.coverage, smoothed=few)
+    new = calibrate(scores, labels, sample.messages[rows], "traffic", budget, old.coverage, prior)
     new = replace(new, refitted=True, temperature=old.temperature if few else new.temperature)
     return with_calibration(state, with_own_thresholds(state, new))
