@@ -30,6 +30,12 @@ def test_traffic_like_the_calibration_rows_seldom_alarms(bot):
     assert drifts[0].causes == []
 
 
+def test_a_shift_that_is_certain_but_small_does_not_alarm(bot):
+    baseline = traffic(3000, 0)
+    drift = inscope.drift(bot, baseline + JOBS * 12, baseline=baseline)
+    assert drift.rejected.p_value < 0.001 and not drift.drifted
+
+
 def test_a_new_topic_alarms_and_is_named(bot):
     drift = inscope.drift(bot, traffic(240, 0) + JOBS * 6)
     assert drift.drifted and drift.rejected.alarm and drift.scores.alarm

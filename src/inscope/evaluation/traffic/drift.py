@@ -22,8 +22,8 @@ from inscope.scoring.features import OUTSIDE, Floats, unit
 
 SAMPLE_SIZE = 5000
 SIGNIFICANCE = 0.01  # for each of the three tests
-MIN_SHIFT = 0.03  # of the messages
-MIN_SCORE_SHIFT = 0.1  # the largest gap between the scores' cumulative distributions
+MIN_REJECTED_SHIFT, MIN_INTENT_SHIFT = 0.06, 0.03  # shares of the messages
+MIN_SCORE_SHIFT = 0.15  # the largest gap between the scores' cumulative distributions
 MIN_ROWS = 100  # with fewer, only a large shift shows
 ALIKE = 0.55  # the cosine from which two messages are about the same thing
 MAX_CAUSES = 10
@@ -84,7 +84,9 @@ def drift_of(
 
     # Examples that joined the model after its calibration raise its scores, so a rise is then no news.
     scores = _score_shift(then.scores, now.scores, either_way=baseline is not None)
-    rejected = _share_shift(~then.accepted, ~now.accepted, SIGNIFICANCE, either_way=baseline is not None)
+    rejected = _share_shift(
+        ~then.accepted, ~now.accepted, SIGNIFICANCE, MIN_REJECTED_SHIFT, either_way=baseline is not None
+    )
     intents = _intent_shifts(state, then.intents[then.intents != NO_INTENT], now.intents[now.accepted])
 
     risen = [
@@ -157,7 +159,7 @@ def _score_shift(then: Floats, now: Floats, either_way: bool) -> Shift:
 
 
 def _share_shift(
-    then: NDArray[np.bool_], now: NDArray[np.bool_], level: float, either_way: bool = True
+    then: NDArray[np.bool_], now: NDArray[np.bool_], level: float, min_shift: float, either_way: bool = True
 ) -> Shift:
     """Fisher's exact test."""
     from scipy.stats import hypergeom
@@ -166,7 +168,7 @@ def _share_shift(
     above, below = hypergeom.sf(now.sum() - 1, *draw), hypergeom.cdf(now.sum(), *draw)
     chance = float(min(1, 2 * above, 2 * below) if either_way else above)
     expected, found = float(then.mean()), float(now.mean())
-    return Shift(expected, found, chance, chance < level and abs(found - expected) >= MIN_SHIFT)
+    return Shift(expected, found, chance, chance < level and abs(found - expected) >= min_shift)
 
 
 def _intent_shifts(state: ModelState, then: Names, now: Names) -> dict[str, Shift] | None:
@@ -174,7 +176,10 @@ def _intent_shifts(state: ModelState, then: Names, now: Names) -> dict[str, Shif
     if not len(then) or not len(now):
         return None
     level = SIGNIFICANCE / len(state.index.intents)
-    shifts = {intent: _share_shift(then == intent, now == intent, level) for intent in state.index.intents}
+    shifts = {
+        intent: _share_shift(then == intent, now == intent, level, MIN_INTENT_SHIFT)
+        for intent in state.index.intents
+    }
     return dict(sorted(shifts.items(), key=lambda item: -abs(item[1].found - item[1].expected)))
 
 
