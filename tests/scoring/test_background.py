@@ -24,7 +24,8 @@ def test_the_nearest_texts_that_cannot_mean_the_same_are_kept(monkeypatch):
 
 def test_an_intent_is_small_talk_if_half_its_examples_are_pleasantries():
     bank = Bank.of(AXES[[0, 1, 1, 0, 2, 3, 0]], np.array([0, 0, 0, 1, 1, 2, 3]), intents=3)
-    assert small_talk(bank, Generic(as_int8(AXES[:1]), as_int8(AXES[1:]))) == [1]
+    assert small_talk(bank, Generic(as_int8(AXES[[0, 0, 0]]), as_int8(AXES[1:]))) == [1]
+    assert small_talk(bank, Generic(as_int8(AXES[[0, 0]]), as_int8(AXES[1:]))) == []  # strays
 
 
 def test_a_generic_text_that_shares_a_word_with_an_intent_scores_less(reception):

@@ -15,7 +15,7 @@ from inscope.model.eligibility import Eligibility
 from inscope.model.messages import read_messages
 from inscope.model.prediction import Prediction, Reason, Request
 from inscope.model.state import ModelState
-from inscope.scoring.background import MIN_PLEASANTRY_COSINE
+from inscope.scoring.background import MIN_PLEASANTRIES, MIN_PLEASANTRY_COSINE
 from inscope.scoring.bank import SAME, Bank
 from inscope.scoring.features import OUTSIDE
 
@@ -76,8 +76,8 @@ def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | Non
     if index.generic and len(messages.owners):
         pleasantries, wholes = index.generic.pleasantries, messages.wholes()
         bank = Bank(pleasantries, np.zeros(len(pleasantries), np.intp), intents=1)
-        cosines = bank.search(wholes.features.embeddings).similarities.max(axis=1)
-        small_talk[wholes.owners] |= cosines >= MIN_PLEASANTRY_COSINE
+        cosines = bank.search(wholes.features.embeddings).similarities
+        small_talk[wholes.owners] |= (cosines >= MIN_PLEASANTRY_COSINE).sum(axis=1) >= MIN_PLEASANTRIES
     for place, answer in enumerate(answers):
         intent, reason = (None, scores.reasons[place]) if answer == OUTSIDE else (index.labels[answer], None)
         yield _Answer(intent, float(scores.in_scope[place]), reason, bool(small_talk[place]))

@@ -10,6 +10,7 @@ from inscope.scoring.bank import Bank
 MAX_BACKGROUND = 600
 MAX_COSINE = 0.5  # a generic text that is nearer than this to an example may mean the same
 MIN_PLEASANTRY_COSINE = 0.7  # an example that is this near to a pleasantry is one
+MIN_PLEASANTRIES = 3  # that must be so near. Tuning can draw a stray one into any intent
 MIN_SMALL_TALK_SHARE = 0.5  # of an intent's examples
 
 
@@ -30,8 +31,8 @@ def with_background(bank: Bank, generic: Generic) -> Bank:
 
 def small_talk(bank: Bank, generic: Generic) -> list[int]:
     """The intents, such as a greeting or "yes", most of whose examples are pleasantries."""
-    pleasant = (
-        bank.search(generic.pleasantries.astype(np.float32)).similarities.max(axis=0) >= MIN_PLEASANTRY_COSINE
-    )
+    matches = bank.search(generic.pleasantries.astype(np.float32))
+    pleasant = matches.similarities.max(axis=0) >= MIN_PLEASANTRY_COSINE
+    several = (matches.best_of_each_intent() >= MIN_PLEASANTRY_COSINE).sum(axis=0) >= MIN_PLEASANTRIES
     shares = np.bincount(bank.labels, pleasant) / np.bincount(bank.labels)
-    return np.flatnonzero(shares[: bank.intents] >= MIN_SMALL_TALK_SHARE).tolist()
+    return np.flatnonzero(several & (shares[: bank.intents] >= MIN_SMALL_TALK_SHARE)).tolist()
