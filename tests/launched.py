@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import marked
 import psutil
 import tiny
 import torch
@@ -17,19 +18,29 @@ from inscope.cli import main
 from inscope.data import Example
 from inscope.research.generative.network import DecoderNetwork
 from inscope.research.recipes import resolve
+from inscope.training.entities.tags import Tagging
 from inscope.training.torch import checkpoints
 from inscope.training.torch.loop import exportable_network, tune
 
 # An objective with weights and a batch-wide one; contrastive pairs; a second pass through the head; a decoder.
-RECIPES = ("default", "simcse", "zeng", "generative")
+# "tagging" is the default recipe on data with spans.
+RECIPES = ("default", "simcse", "zeng", "generative", "tagging")
 # Of 84 rows, so that batches have 17 or 16 and do not always split evenly.
 SETTINGS = tiny.SETTINGS | {"batch_size": 17, "max_steps": 2, "max_gradient_norm": None}
 
 
+def tags_of_train():
+    data = marked.dataset([(text.replace("card", "[card](thing)"), intent) for text, intent in tiny.TRAIN])
+    return Tagging(data).of(data.texts)
+
+
 def tuned(name, encoder, progress=silent, checkpoint=None, **settings):
+    name, tags = ("default", tags_of_train()) if name == "tagging" else (name, None)
     recipe = resolve(name, False, SETTINGS | {"encoder": str(encoder), **settings})
     make_network = DecoderNetwork if name == "generative" else exportable_network
-    return tune(recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, (), checkpoint, make_network)
+    return tune(
+        recipe, [Example(*row) for row in tiny.TRAIN], 0, progress, (), checkpoint, make_network, tags
+    )
 
 
 def losses_and_gradients(name, encoder, decoder):
