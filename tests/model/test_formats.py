@@ -26,3 +26,11 @@ def test_a_model_of_format_2_can_undo_its_last_calibration():
     undone = inscope.load(FIXTURES / "format-2").calibrate(undo=True)
     assert undone.summary().items() >= recorded["summary_after_undo"].items()
     assert undone.threshold != recorded["summary"]["threshold"]
+
+
+def test_a_model_of_format_2_finds_its_recorded_entities_and_keeps_its_contexts():
+    model = inscope.load(FIXTURES / "format-2-entities")
+    for text, contexts, intent, entities in json.loads((FIXTURES / "format-2-entities.json").read_text()):
+        prediction = model.predict(text, contexts=contexts)
+        assert prediction.intent == intent
+        assert [[e.entity, e.start, e.end, e.value, e.role] for e in prediction.entities] == entities
