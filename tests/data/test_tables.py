@@ -152,3 +152,10 @@ def test_parquet_takes_class_names_from_hugging_face_metadata():
         [("a", "hours"), ("b", "renew")],
         [("blank", 3)],
     )
+
+
+def test_joined_files_may_each_begin_with_a_byte_order_mark(tmp_path):
+    (path := tmp_path / "joined.csv").write_text(
+        "\ufefftext,intent\nhi,greet\n\ufefftext,intent\nbye,leave\n"
+    )
+    assert pairs(read(path)) == [("hi", "greet"), ("bye", "leave")]

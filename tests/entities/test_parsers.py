@@ -50,6 +50,9 @@ def parsed(model, text):
             "$1,200.50 or ten euros",
             [("amount-of-money", "$1,200.50", 1200.5), ("amount-of-money", "ten euros", 10)],
         ),
+        ("$.50 or .5 dollars", [("amount-of-money", "$.50", 0.5), ("amount-of-money", ".5 dollars", 0.5)]),
+        ("-$20 or $1.5m", [("amount-of-money", "-$20", -20), ("amount-of-money", "$1.5m", 1500000)]),
+        ("1 200 euros", [("number", "1", 1), ("number", "200", 200)]),
         ("2 $5 bills", [("number", "2", 2), ("amount-of-money", "$5", 5)]),
         ("write to Ann.b2@x.org.", [("email", "Ann.b2@x.org", "Ann.b2@x.org")]),
         (
@@ -60,7 +63,7 @@ def parsed(model, text):
         ("the twenty first of may 2031", [("time", "twenty first of may 2031", "2031-05-21T00:00")]),
         ("oh, may I march on? I sat a second, now have a good day", []),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_types_that_the_data_names_are_parsed(parsing, text, expected):
     assert parsed(parsing, text) == expected

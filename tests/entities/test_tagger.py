@@ -3,6 +3,7 @@ import pickle
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import marked
 import numpy as np
@@ -18,13 +19,14 @@ from inscope.model.entities.alignment import align
 from inscope.model.entities.crf import posterior, transition_factors
 from inscope.model.entities.cues import CueWeights
 from inscope.model.entities.finding import find_entities
-from inscope.model.entities.tagger import Label, Tagger
+from inscope.model.entities.tagger import Label, Tagger, _trimmed
 from inscope.model.entities.vectors import word_vectors
 from inscope.model.entities.words import words_in
 from inscope.model.messages import read_messages
 from inscope.scoring.features import Features, TokenVectors
 from inscope.training.entities.fitting import _gradients
 from inscope.training.entities.swapping import swapped
+from inscope.training.entities.tags import Tagging
 
 RULES = {
     "word_lists": (WordList("city", (*marked.CITIES, "addis ababa"), "city"),),
@@ -221,3 +223,16 @@ def test_edits_keep_the_tagger_and_add_says_which_spans_need_training(tuned):
     assert "misses 1 new span, of 'size'" in warnings and "does not take in patterns" in warnings
     tiny.with_warnings(model.remove, "weather")
     assert marked.found(model, "show me the money of omar") == [("person", "omar")]
+
+
+def test_a_file_without_spans_says_nothing_of_an_intent_that_has_them():
+    data = marked.dataset()
+    queue = [("rain in oslo", "weather"), ("hello there", "greet")]
+    labelled = tuple(inscope.Example(text, intent, file="queue.csv") for text, intent in queue)
+    tagging = Tagging(replace(data, examples=data.examples + labelled))
+    texts = ["rain in oslo", "hello there", "what about the rain"]
+    assert [len(tagging(text).words) for text in texts] == [0, 2, 4]
+
+
+def test_an_emoji_is_no_part_of_a_span():
+    assert [word[0] for word in _trimmed(words_in("🎉 new york 😀!"))] == ["new", "york"]

@@ -60,7 +60,7 @@ def export(
     if network is None:
         recipe.check_scorer(["embeddings"])
         graph, tokenizer = untuned(recipe, with_tokens)
-        warn_if_uncovered(recipe.encoder, tokenizer, texts)
+        warn_if_uncovered(recipe.encoder, tokenizer, list(map(preparation, texts)) if preparation else texts)
     else:
         from inscope.training.torch.export import to_onnx
 

@@ -185,3 +185,7 @@ inscope.review(old, labels), inscope.drift(old, labels), inscope.compare(old, in
 assert not {{"torch", "fastapi", "uvicorn"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", program], env=environment, check=True)
+
+
+def test_other_separators_are_a_typo():
+    assert near_name("Out of-scope", ["login", "out_of_scope"]) == "out_of_scope"

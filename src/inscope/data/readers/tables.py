@@ -55,7 +55,8 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     optional = optional_columns(names or (), Columns(text, intent))
     keys = unique_names([unescape_formula(name) for name in header[1]] if header else [""] * width)
     for line, cells in itertools.chain(body, lines):
-        if cells == names:  # concatenated files repeat their header
+        # Concatenated files repeat their header, with any byte-order mark before it.
+        if names and cells[1:] == names[1:] and cells and cells[0].strip('\ufeff"') == names[0]:
             yield Finding("skipped", "Skipped a repeat of the header.", file, line)
             continue
         if len(cells) != width:

@@ -92,8 +92,6 @@ def _labels(dataset: Dataset, records: Sequence[Record]) -> Labels:
     latest: dict[tuple[int, object], Example] = {}  # intents that need different contexts may share a text
     findings = [finding for finding in dataset.findings if not _is_routine(finding)]
     for example in dataset:
-        if (example.text.strip('\ufeff"'), example.intent) == ("text", "intent"):
-            continue  # the header of a joined queue, after its byte-order mark
         key = message_key(example.text), dataset.contexts.get(example.intent)
         earlier = latest.get(key, example)
         if earlier.intent != example.intent and not (earlier.out_of_scope and example.out_of_scope):
@@ -140,9 +138,9 @@ def warn_about_typos(dataset: Dataset, known: Sequence[str]) -> None:
 
 
 def near_name(name: str, names: Iterable[str]) -> str | None:
-    """The first of the names that is, but for case, at most one letter added, dropped, changed or swapped away."""
+    """The first of the names within one letter added, dropped, changed or swapped, but for case and separators."""
     for other in names:
-        a, b = name.lower(), other.lower()
+        a, b = (each.lower().replace(" ", "_").replace("-", "_") for each in (name, other))
         while a and a[0] == b[:1]:
             a, b = a[1:], b[1:]
         if a[1:] in (b, b[1:]) or a == b[1:] or a == b[1:2] + b[:1] + b[2:]:

@@ -12,6 +12,7 @@ from inscope.model.entities.crf import posterior, transition_factors
 from inscope.model.entities.cues import CueWeights, cues_of
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.words import Word
+from inscope.model.preparation import EMOJI
 from inscope.scoring.features import Floats, Ints
 
 MIN_CONFIDENCE = 0.45
@@ -74,9 +75,9 @@ class Tagger:
 
 
 def _trimmed(words: Sequence[Word]) -> Sequence[Word]:
-    """Without punctuation at either end, which examples seldom show. The last stop of "U.S." stays."""
+    """Without punctuation or emoji at either end, which examples seldom show. The last stop of "U.S." stays."""
     loose = PAUSES | {"."} if sum(word[0] == "." for word in words) == 1 else PAUSES
-    kept = [place for place, word in enumerate(words) if word[0] not in loose]
+    kept = [place for place, word in enumerate(words) if word[0] not in loose and not EMOJI.match(word[0])]
     return words[kept[0] : kept[-1] + 1] if kept else []
 
 

@@ -18,7 +18,7 @@ from inscope.training.entities.built_ins import make_parsers
 from inscope.training.entities.fitting import Row, fit
 from inscope.training.entities.rules import make_lists, make_matchers
 from inscope.training.entities.swapping import swapped
-from inscope.training.entities.tags import Tagged, Tagging
+from inscope.training.entities.tags import Tagged, Tagging, annotated_texts
 from inscope.training.job import Job
 from inscope.training.onnx.tagging import project_tokens
 
@@ -27,7 +27,7 @@ COPIES, ENOUGH_ROWS = 2, 1500  # each example with spans gets copies with other 
 
 
 def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
-    """An extractor with no tagger yet, or None for data with no entities. A bad pattern fails here, before tuning."""
+    """An extractor with no tagger yet, or None for data with no entities. It names bad patterns before tuning."""
     if not dataset.entity_types and not job.entities:
         return None
     parsers = make_parsers(dataset, job.entities, job.recipe.parser_language)
@@ -37,8 +37,7 @@ def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
 def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[OnnxEncoder, Tagger | None]:
     """Fit a tagger on the encoder's token vectors. The encoder that comes back gives tag scores in their place."""
     tagging = Tagging(dataset)
-    # Authors do not mark the entities of out-of-scope examples, so one without spans says nothing.
-    texts = sorted({e.text for e in dataset if not e.out_of_scope} | dataset.spans.keys())
+    texts = sorted(annotated_texts(dataset))
     rng = random.Random(job.seed)
     examples = [tagging(text) for text in rng.sample(texts, min(len(texts), MAX_ROWS))]
     copies = min(COPIES * len(dataset.spans), ENOUGH_ROWS - len(examples))

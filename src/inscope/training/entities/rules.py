@@ -12,6 +12,7 @@ from inscope.model.entities.entity import Entity
 from inscope.model.entities.lists import ANY_TYPE, Lists, phrase_key, significant
 from inscope.model.entities.patterns import Matcher, find_matches
 from inscope.model.entities.words import words_in
+from inscope.training.entities.tags import annotated_texts
 from inscope.training.generic import english_words
 
 COMMON_WORDS = 300
@@ -34,7 +35,7 @@ def make_lists(dataset: Dataset) -> Lists:
     )
     # "May" is in a list of names, but the examples show that it seldom is one.
     marked, unmarked = Counter[int](), Counter[int]()
-    for text in _annotated_texts(dataset) if listed else ():
+    for text in annotated_texts(dataset) if listed else ():
         for match in lists.find(words_in(text)):
             if match.entity in spans:
                 (marked if _is_marked(dataset, text, match) else unmarked)[phrase_key(match.text)] += 1
@@ -48,7 +49,7 @@ def make_matchers(dataset: Dataset) -> list[Matcher]:
     matchers = []
     for matcher in filter(None, map(_compiled, sorted(set(dataset.patterns)))):
         entity, written = matcher.pattern
-        texts = _annotated_texts(dataset) if entity in taught else ()
+        texts = annotated_texts(dataset) if entity in taught else ()
         marks = [
             _is_marked(dataset, text, match) for text in texts for match in find_matches([matcher], text)
         ]
@@ -104,10 +105,6 @@ def _synonyms(dataset: Dataset) -> Iterator[tuple[str, str, str]]:
             yield from ((each.entity or ANY_TYPE, phrase, each.value) for phrase in each.phrases)
     for text, spans in dataset.spans.items():
         yield from ((span.entity, text[span.start : span.end], span.value) for span in spans if span.value)
-
-
-def _annotated_texts(dataset: Dataset) -> set[str]:
-    return {example.text for example in dataset if not example.out_of_scope}
 
 
 def _is_marked(dataset: Dataset, text: str, match: Entity) -> bool:
