@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -128,6 +129,7 @@ def cli(monkeypatch, capsys):
         capsys.readouterr()
         with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
             main()
+        gc.unfreeze()  # the command line exempts what exists at its start from collection
         return Run(stop.value.code, *capsys.readouterr())
 
     return run

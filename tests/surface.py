@@ -10,7 +10,7 @@ import typer.main
 import inscope
 import inscope.ray
 import inscope.sklearn
-from inscope.cli.commands import app
+from inscope.cli.commands import make_app
 from inscope.server.app import create_app
 from inscope.server.settings import Settings
 
@@ -18,7 +18,7 @@ RELEASED_MODEL = Path(__file__).parent / "fixtures" / "format-1"
 
 
 def surface():
-    lines = [*python_names(), *commands("inscope", typer.main.get_command(app)), *routes()]
+    lines = [*python_names(), *commands("inscope", typer.main.get_command(make_app())), *routes()]
     return sorted({*lines, *(f"summary {key}" for key in inscope.load(RELEASED_MODEL).summary())})
 
 

@@ -1,6 +1,7 @@
 """The names that `inscope` exports. Importing them is slow, so `__init__.py` waits for their first use."""
 
-from inscope.api import audit, compare, discover, drift, evaluate, learn, load, review, train
+from inscope._loading import load
+from inscope.api import audit, compare, discover, drift, evaluate, learn, review, train
 from inscope.data import Dataset, Example, read
 from inscope.errors import InscopeError, InscopeWarning
 from inscope.evaluation.audit import Audit

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
+from inscope._loading import load, research
 from inscope._utils import Progress, silent
 from inscope.data import Data, Dataset, Example, as_dataset, read_texts
 from inscope.data.checks import warn_about
@@ -23,9 +23,8 @@ from inscope.evaluation.traffic.learning import Learning, learning_of
 from inscope.evaluation.traffic.logs import Log, read_log
 from inscope.evaluation.traffic.picking import DEFAULT_PICKS, Pool, Review
 from inscope.evaluation.traffic.sources import labels_or_log
-from inscope.model import hub, storage
+from inscope.model import hub
 from inscope.model.classifier import Classifier
-from inscope.model.encoder import Encoder, OnnxEncoder
 from inscope.model.folder import edit_lock
 from inscope.model.messages import Messages, read_messages
 from inscope.scoring.background import Generic
@@ -38,8 +37,6 @@ from inscope.training.split import Split
 
 if TYPE_CHECKING:
     from inscope.training.pipeline import Trained
-
-GENERATIVE_FILES = ("decoder.", "chain.", "hosted.")  # how the roles of such a model's files begin
 
 
 def train(
@@ -77,14 +74,6 @@ def train(
     dataset = as_dataset(data, labels)
     warn_about(dataset)
     return Classifier(_train(job, dataset, None if valid is None else as_dataset(valid)).state)
-
-
-def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Classifier:
-    """Open a saved model: a folder, or a Hugging Face Hub id such as "owner/name" or "owner/name@revision".
-
-    A `Path` is always a folder. Batches run on `threads` cores, by default all.
-    """
-    return Classifier(storage.load(hub.locate(path), threads, _open_encoder))
 
 
 @contextmanager
@@ -221,24 +210,11 @@ def _recipe(
 ) -> Recipe:
     overrides = {**(settings or {}), **({} if encoder is None else {"encoder": os.fspath(encoder)})}
     if paper or name not in RECIPES:
-        return _research().resolve(name, paper, overrides)
+        return research().resolve(name, paper, overrides)
     return RECIPES[name].with_settings(overrides)
 
 
 def _train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split | None = None) -> "Trained":
     from inscope.training import pipeline  # imports onnx and the Hub client, which predicting does not need
 
-    return (pipeline if job.recipe_name in RECIPES else _research()).train(job, dataset, valid, split)
-
-
-def _open_encoder(files: Mapping[str, bytes], threads: int | None) -> Encoder:
-    if any(role.startswith(GENERATIVE_FILES) for role in files):
-        return _research().open_encoder(files, threads)
-    return OnnxEncoder.from_files(files, threads)
-
-
-def _research() -> ModuleType:
-    """Import `research/`, which only a paper's recipe or a generative model needs."""
-    from inscope.research import methods
-
-    return methods
+    return (pipeline if job.recipe_name in RECIPES else research()).train(job, dataset, valid, split)

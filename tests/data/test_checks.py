@@ -5,7 +5,7 @@ import pytest
 from data.views import kinds
 from typer.testing import CliRunner
 
-from inscope.cli.commands import app
+from inscope.cli.commands import make_app
 from inscope.data import as_dataset, read
 from inscope.data.checks import check, warn_about
 from inscope.errors import InscopeError
@@ -61,7 +61,7 @@ def test_training_needs_an_intent():
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["check", *arguments])
+    return CliRunner().invoke(make_app(), ["check", *arguments])
 
 
 def test_the_command_prints_json():

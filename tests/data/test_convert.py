@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from inscope.cli.commands import app
+from inscope.cli.commands import make_app
 from inscope.data import as_dataset, read
 from inscope.data.writers import write
 from inscope.errors import InscopeError, InscopeWarning
@@ -65,7 +65,7 @@ def test_no_cell_starts_a_formula(rows):
 )
 def test_the_command_keeps_a_fallback_out_of_scope(name, content):
     with pytest.warns(InscopeWarning) as warned:
-        result = CliRunner().invoke(app, ["convert", "dialogflow_es", "--language", "pt", "-o", name])
+        result = CliRunner().invoke(make_app(), ["convert", "dialogflow_es", "--language", "pt", "-o", name])
     assert (
         result.stdout
         == f"Wrote {name}: 1 example of 1 intent, and 1 out of scope (labelled 'Não entendi').\n"
@@ -80,5 +80,5 @@ def test_the_command_keeps_a_fallback_out_of_scope(name, content):
 )
 def test_a_bad_output_is_refused(output, message):
     with pytest.raises(InscopeError, match=message):
-        CliRunner().invoke(app, ["convert", "table.csv", "-o", output], catch_exceptions=False)
+        CliRunner().invoke(make_app(), ["convert", "table.csv", "-o", output], catch_exceptions=False)
     assert len(pairs(read("table.csv"))) == 7

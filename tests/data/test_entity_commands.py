@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from inscope.cli.commands import app
+from inscope.cli.commands import make_app
 from inscope.data import as_dataset, read
 from inscope.data.checks import check
 from inscope.data.splits import canonical
@@ -19,7 +19,7 @@ TABLE = "text,intent,contexts\nyes,renew,asked_renew\nYes,pay,asked_pay|member\n
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def conflicts(dataset):

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. This entry point sets up signals before any slow import."""
 
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,13 +11,27 @@ def main() -> None:
     try:
         # While importing, Ctrl-C kills outright: an extension module would turn it into an ImportError.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
-        from inscope.cli.commands import run
+        with _without_collection():
+            from inscope.cli.commands import COMMANDS, make_app, run
 
+            # Importing only the command that was asked for makes it start sooner.
+            app = make_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
         signal.signal(signal.SIGINT, on_interrupt)
         with _exiting_on_termination():
-            run()
+            run(app)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """What imports make lives until the end, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -3,67 +3,68 @@
 import io
 import sys
 import warnings
-from importlib.metadata import version
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from inscope.cli.audit import audit
-from inscope.cli.bench import bench
-from inscope.cli.check import check
-from inscope.cli.compare import compare
-from inscope.cli.convert import convert
-from inscope.cli.discover import discover
-from inscope.cli.drift import drift
-from inscope.cli.editing import add, calibrate, remove
-from inscope.cli.evaluate import evaluate
-from inscope.cli.learn import learn
 from inscope.cli.output import note
-from inscope.cli.paraphrase import paraphrase
-from inscope.cli.predict import predict
-from inscope.cli.review import review
-from inscope.cli.serve import serve
-from inscope.cli.train import train
 from inscope.errors import InscopeError, InscopeWarning
 
-app = typer.Typer(
-    help="Name what a user wants, or say that the message is out of scope.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(calibrate)
-app.command()(audit)
-app.command()(discover)
-app.command()(review)
-app.command()(learn)
-app.command()(compare)
-app.command()(drift)
-app.command()(add)
-app.command()(remove)
-app.command()(check)
-app.command()(convert)
-app.command()(serve)
-app.command()(paraphrase)
-app.add_typer(bench, name="bench")
+# Each command, in the order of the help, and its module in this package.
+COMMANDS = {
+    "train": "train",
+    "predict": "predict",
+    "evaluate": "evaluate",
+    "calibrate": "editing",
+    "audit": "audit",
+    "discover": "discover",
+    "review": "review",
+    "learn": "learn",
+    "compare": "compare",
+    "drift": "drift",
+    "add": "editing",
+    "remove": "editing",
+    "check": "check",
+    "convert": "convert",
+    "serve": "serve",
+    "paraphrase": "paraphrase",
+    "bench": "bench",
+}
+
+
+def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="Name what a user wants, or say that the message is out of scope.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_options)
+    for name in names:
+        command = getattr(import_module(f"inscope.cli.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"inscope {version('inscope')}")
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     pass
 
 
-def run() -> None:
+def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # escape what the terminal cannot encode
     warnings.simplefilter("always", InscopeWarning)

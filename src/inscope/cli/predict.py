@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-import inscope
+from inscope._loading import load
 from inscope._utils import silent
 from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
@@ -20,6 +20,8 @@ from inscope.data.readers.rows import Block
 from inscope.data.readers.texts import read_blocks
 from inscope.errors import InscopeError, counted, listing, quoted, warn
 from inscope.model.encoder import BLOCK_SIZE
+from inscope.model.entities.entity import Entity
+from inscope.model.prediction import Prediction
 from inscope.model.tables.joining import FieldNames, PredictedBlock, records
 from inscope.model.tables.writers import WRITERS, write
 
@@ -66,7 +68,7 @@ def predict(
         check_not_input(output, [file])
     for name in filter(os.path.isfile, texts or ()):
         warn(f"{quoted(name)} is taken as a message. To classify the messages in a file, use --input.")
-    classifier = inscope.load(model)
+    classifier = load(model)
     answer = partial(classifier.predict_many, top=top, only=only, contexts=contexts)
     answer([])  # an unknown intent fails before any input is awaited
     needed = {name.casefold() for name in classifier.summary()["contexts"]}
@@ -126,7 +128,7 @@ def _print_answers(answers: Iterable[PredictedBlock], summary: dict[str, Any], a
         sys.stdout.flush()
 
 
-def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
+def format_prediction(prediction: Prediction, threshold: float) -> str:
     decision = prediction.intent if prediction.in_scope else f"out of scope ({prediction.reason})"
     if prediction.did_you_mean:
         decision = f"did you mean {' or '.join(prediction.did_you_mean)}?"
@@ -143,7 +145,7 @@ def format_prediction(prediction: inscope.Prediction, threshold: float) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _format_entity(entity: inscope.Entity) -> str:
+def _format_entity(entity: Entity) -> str:
     details = {
         "value": None if entity.value == entity.text else entity.value,
         "role": entity.role,

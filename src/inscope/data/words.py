@@ -11,11 +11,11 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
 MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark)[0] == "M")
 WORD = re.compile(
     rf"""
-    (?<=\w)['’](?:s|m|d|t|ll|re|ve)\b                   # "what's" does not contain the word "s"
+    (?<=\w)['’](?i:s|m|d|t|ll|re|ve)\b                  # "what's" does not contain the word "s"
     | (?:[^\W{UNSPACED}]|[{MARKS}])+ (?:[+\#]++(?!\w))?  # "C++" and "C#" are not "C"
     | \w                                                # a character of an unspaced script is a word
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
 
 

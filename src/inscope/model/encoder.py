@@ -61,10 +61,7 @@ class OnnxEncoder:
         self.threads = threads
         self.token_bag = token_bag
         self._threads = threads or usable_cores()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # cores take whole batches: one text is too little work to split
-        options.log_severity_level = ERRORS_ONLY
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -113,6 +110,13 @@ class OnnxEncoder:
         reading = _Reading.model_validate_json(files.get(READING, b"{}"))
         tokenizer = Tokenizer(files[TOKENIZER].decode(), speller, reading.preparation)
         return OnnxEncoder(files[GRAPH], tokenizer, threads, reading.token_bag)
+
+
+def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # cores take whole batches: one text is too little work to split
+    options.log_severity_level = ERRORS_ONLY
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def usable_cores() -> int:

@@ -12,8 +12,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from inscope._utils import copy_owner, digest, real_path, staged
 from inscope.errors import InscopeError
 
@@ -63,6 +61,8 @@ def locked(folder: Path) -> Iterator[Path]:
 
     The folder is created if need be. The thread that holds the lock may take it again.
     """
+    from filelock import FileLock  # slow to import, and loading a model takes no lock
+
     target = real_path(folder)
     target.mkdir(parents=True, exist_ok=True)
     is_new = not (target / LOCK).exists()

@@ -1,6 +1,6 @@
 """A model's answer."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from inscope.model.entities.entity import Entity
@@ -56,7 +56,9 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON. An entity has a `role` and a `group` only where the data gave it one."""
-        fields = asdict(self)
+        fields = vars(self) | {"did_you_mean": list(self.did_you_mean)}
+        for name in ("candidates", "nearest", "requests", "entities"):
+            fields[name] = [dict(vars(each)) for each in fields[name]]
         for entity in fields["entities"]:
             for name in ("role", "group"):
                 if entity[name] is None:

@@ -14,6 +14,7 @@ EMOJI = re.compile(r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f
 APOSTROPHE = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
 STRETCHED = re.compile(r"([a-z!?])\1{2,}", re.IGNORECASE)
 LONE_WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
+PLAIN = re.compile(r"[A-Za-z0-9 ',?!-]*\.?")  # most messages, which have nothing to normalise or drop
 ALPHANUMERIC = re.compile(r"\w")
 
 
@@ -29,15 +30,18 @@ class Preparation(BaseModel):
     longest_phrase: int = 0  # in words
 
     def __call__(self, text: str) -> str:
-        text = unicodedata.normalize("NFKC", APOSTROPHE.sub("'", text))
-        # Addresses and emoji say nothing of the intent, unless they are all there is.
-        if ALPHANUMERIC.search(bare := EMOJI.sub(" ", ADDRESS.sub(" ", text))):
-            text = bare
+        if not PLAIN.fullmatch(text):
+            text = unicodedata.normalize("NFKC", APOSTROPHE.sub("'", text))
+            # Addresses and emoji say nothing of the intent, unless they are all there is.
+            if ALPHANUMERIC.search(bare := EMOJI.sub(" ", ADDRESS.sub(" ", text))):
+                text = bare
         if self.stand_ins:
             text = self._with_stand_ins(text)
         if not self.english:
             return text
         text = STRETCHED.sub(r"\1\1", text)
+        if self.shorthand.keys().isdisjoint(map(str.lower, LONE_WORD.findall(text))):
+            return text
         return LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
 
     def _with_stand_ins(self, text: str) -> str:

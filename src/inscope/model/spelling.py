@@ -2,17 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 from string import ascii_lowercase
 from zlib import crc32
 
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
-MAX_EVERYDAY_RANK = 12_000
 LETTERS = [letter.encode() for letter in ascii_lowercase]
-
-Rank = Callable[[str], int | None]
-"""A word's place in a vocabulary that lists common words first, or None if it is not there."""
 
 
 class Speller:
@@ -26,10 +23,10 @@ class Speller:
         counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
         return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
 
-    def correct(self, text: str, is_word: Callable[[str], bool], rank: Rank | None = None) -> str:
+    def correct(self, text: str, is_word: Callable[[str], bool], everyday: Mapping[bytes, int]) -> str:
         """Replace each unknown word with the commonest word that is one edit from it.
 
-        The examples' words come first. Failing those, `rank` gives the everyday words of the language.
+        The examples' words come first. Failing those, `everyday` has the language's words, with their ranks.
         """
 
         def corrected(match: re.Match[str]) -> str:
@@ -37,11 +34,11 @@ class Speller:
             if crc32(word.encode()) in self.ranks or is_word(word):
                 return match[0]
             candidates = _within_one_edit(word.encode())
-            if known := [near for near in candidates if crc32(near) in self.ranks]:
-                return min(known, key=lambda near: self.ranks[crc32(near)]).decode()
-            ranked = [(rank(near), near) for near in map(bytes.decode, candidates)] if rank else []
-            everyday = [(place, near) for place, near in ranked if place and place < MAX_EVERYDAY_RANK]
-            return min(everyday)[1] if everyday else match[0]
+            if known := self.ranks.keys() & map(crc32, candidates):
+                commonest = min(known, key=self.ranks.__getitem__)
+                return next(near for near in candidates if crc32(near) == commonest).decode()
+            near = everyday.keys() & candidates
+            return min(near, key=everyday.__getitem__).decode() if near else match[0]
 
         return WORD.sub(corrected, text) if self.ranks else text
 
@@ -51,11 +48,11 @@ def _within_one_edit(word: bytes) -> list[bytes]:
     words = []
     for place in range(len(word) + 1):
         before, after, rest = word[:place], word[place:], word[place + 1 :]
-        words += [before + letter + after for letter in LETTERS]
+        words += map(bytes.join, LETTERS, repeat((before, after)))
         words.append(before + rest[:1] + after[:1] + rest[1:])
         if before[-1:] == after[:1]:
             words.append(before + rest)
         # Otherwise "whey" would become "when", and "deactivate" "reactivate".
         if before and len(word) >= MIN_LENGTH_TO_SUBSTITUTE:
-            words += [before + letter + rest for letter in (b"", *LETTERS)]
+            words += map(bytes.join, (b"", *LETTERS), repeat((before, rest)))
     return words

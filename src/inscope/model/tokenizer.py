@@ -14,6 +14,7 @@ from inscope.model.spelling import Speller
 Tokens = list[int]
 
 MAX_CHARACTERS = 10_000
+MAX_EVERYDAY_RANK = 12_000
 
 
 class Tokenizer:
@@ -33,6 +34,9 @@ class Tokenizer:
         self._max_tokens: int | None = (settings.get("truncation") or {}).get("max_length")
         unknown = model.get("unk_token")
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
+        # A vocabulary lists common words first.
+        ranks = range(1, MAX_EVERYDAY_RANK) if preparation and preparation.english else ()
+        self._everyday = {piece.encode(): rank for rank in ranks if (piece := self._backend.id_to_token(rank))}
 
     @classmethod
     def truncating(cls, max_tokens: int, spec: str) -> "Tokenizer":
@@ -49,10 +53,8 @@ class Tokenizer:
         return Tokenizer, (self.spec, self.speller, self.preparation)
 
     def _rewritten(self, text: str) -> str:
-        if self.preparation is None:
-            return self.speller.correct(text, self._is_one_token)
-        rank = self._backend.token_to_id if self.preparation.english else None
-        return self.speller.correct(self.preparation(text), self._is_one_token, rank)
+        prepared = self.preparation(text) if self.preparation else text
+        return self.speller.correct(prepared, self._is_one_token, self._everyday)
 
     def _is_one_token(self, word: str) -> bool:
         return len(self._backend.encode(word).ids) == len(self._special) + 1

@@ -56,8 +56,10 @@ class Bank:
         queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
         small = len(queries) * self.distinct.size < MIN_PRODUCTS_FOR_BLAS
         products = np.vecdot(queries[:, None], self.distinct) if small else queries @ self.distinct.T
-        cosines = (products * self._scales).clip(-1, 1)
-        return Matches(self, cosines[:, : len(self.firsts)].repeat(self._repeats, axis=1), cosines)
+        cosines = np.maximum(np.minimum(products * self._scales, 1), -1)
+        own = cosines[:, : len(self.firsts)]
+        has_runs = len(self.firsts) < len(self.stored)
+        return Matches(self, own.repeat(self._repeats, axis=1) if has_runs else own, cosines)
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ class Matches:
 
     def best_of_each_intent(self) -> Floats:
         """(texts, intents)"""
-        *starts, end = self.bank.starts
-        return np.maximum.reduceat(self.similarities[:, :end], starts, axis=1)
+        starts = self.bank.starts
+        return np.maximum.reduceat(self.similarities[:, : starts[-1]], starts[:-1], axis=1)
 
     def best_out_of_scope(self) -> Floats:
         """(texts,): −1 where the bank has no out-of-scope example."""

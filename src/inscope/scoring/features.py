@@ -48,7 +48,7 @@ class Features:
 
 def unit(vectors: Floats) -> Floats:
     """Scale each vector along the last axis to length 1. A zero vector stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.add.reduce(vectors * vectors, axis=-1, keepdims=True)), 1e-12)
 
 
 def log_softmax(values: Floats) -> Floats:

@@ -65,7 +65,7 @@ def export(
         from inscope.training.torch.export import to_onnx
 
         outputs = {"embeddings", SCORERS[recipe.scorer].reads, *job.extra_outputs}
-        graph, tokenizer = to_onnx(network, outputs, with_tokens), network.backbone.tokenizer
+        graph, tokenizer = to_onnx(network, outputs, with_tokens, recipe.quantise), network.backbone.tokenizer
     if with_tokens:
         add_middle_layer(graph, tuned_for_tags=network is not None and recipe.tagging > 0)
     speller = Speller().with_words_of(texts) if recipe.mend_typos else None

@@ -8,15 +8,15 @@ from inscope.data.words import MARKS, UNSPACED
 JOINED = UNSPACED + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af\uff66-\uff9f"
 WORD = re.compile(
     rf"""
-    (?:https?://|www\.)[!-~]*[a-z0-9/]                                  # a web address
-    | (?<![a-z0-9_.+-])[a-z0-9_.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)+        # an email address
+    (?i:(?:https?://|www\.)[!-~]*[a-z0-9/])                             # a web address
+    | (?i:(?<![a-z0-9_.+-])[a-z0-9_.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)+)   # an email address
     | \d+(?:[.,:/]\d+)+                                                 # 3.50, 12:30 or 2/7/2021
-    | [ap]\.m\b\.?                                                      # p.m.
-    | (?<=\w)['’](?:s|m|d|t|ll|re|ve)\b                                 # "Anna's" contains "Anna"
+    | (?i:[ap]\.m)\b\.?                                                 # p.m.
+    | (?<=\w)['’](?i:s|m|d|t|ll|re|ve)\b                                # "Anna's" contains "Anna"
     | [^\W{JOINED}](?:[^\W{JOINED}]|[{MARKS}])* (?:[+\#]++(?!\w))?      # "C++" is not "C"
     | [^\s\u200b-\u200f\ufeff][{MARKS}\u3099\u309a\ufe0f\uff9e\uff9f\U0001f3fb-\U0001f3ff]*
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.VERBOSE,
 )
 
 Word = re.Match[str]

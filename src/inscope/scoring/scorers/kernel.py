@@ -70,7 +70,7 @@ def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> S
 
     def mixed(share: float) -> Floats:
         scores = (1 - share) * nearest + share * ridge - fitted["handicaps"]
-        return np.where(nearest >= SAME, 1, scores.clip(max=SAME))
+        return np.where(nearest >= SAME, 1, np.minimum(scores, SAME))
 
     intents, share = mixed(0.5), fitted["ridge_share"].item()
     in_scope = intents if share == 0.5 else mixed(share)
@@ -82,7 +82,7 @@ def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> S
 
 def _lead(rival: Floats, best: Floats) -> Floats:
     """The share of the distance to the best example by which a rival is nearer: 0 if it is not, 1 at the rival."""
-    return (rival - best).clip(min=0) / (1 - best).clip(min=1 - SAME)
+    return np.maximum(rival - best, 0) / np.maximum(1 - best, 1 - SAME)
 
 
 KERNEL = Scorer(nearest_and_ridge, learn_from_bank=fit_ridge, editable=True)

@@ -9,6 +9,7 @@ from inscope.errors import warn
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.features import Features, unit
+from inscope.training.generic import others, pleasantries
 from inscope.training.onnx.quantise import quantise
 
 SAMPLE_SIZE = 64
@@ -18,11 +19,14 @@ MAX_BATCH_DRIFT = 1e-4
 
 def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> bytes:
     """Quantise the model to int8. Keep fp32 if sample embeddings change too much or depend on their batch."""
-    sample = tokenizer(texts[:: max(1, len(texts) // SAMPLE_SIZE)])
+    sample = tokenizer(_spread(texts))
     fp32 = model.SerializeToString()
     expected = unit(OnnxEncoder(fp32, tokenizer)(sample).embeddings)
 
-    quantise(model)
+    # The ranges must hold for what customers write too: other topics, mash, and messages of full length.
+    unlike = _spread(pleasantries() + others())
+    long = [" ".join(each) for each in (_spread(texts), unlike, unlike[::-1])]
+    quantise(model, [tokens for tokens in sample + tokenizer(unlike + long) if tokens])
     int8_encoder = OnnxEncoder(model.SerializeToString(), tokenizer)
     together = unit(int8_encoder(sample).embeddings)
     alone = unit(Features.join([int8_encoder([tokens]) for tokens in sample]).embeddings)
@@ -36,3 +40,7 @@ def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Se
         f"{drift:.1e}), so the model stays in fp32, which is larger and slower."
     )
     return fp32
+
+
+def _spread(texts: Sequence[str]) -> list[str]:
+    return list(texts[:: max(1, len(texts) // SAMPLE_SIZE)])

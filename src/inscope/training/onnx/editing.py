@@ -7,7 +7,14 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+OPSET, IR_VERSION = 17, 8
+MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 AXES_AS_INPUT = 18  # the opset from which reductions take their axes as an input
+
+
+def empty_model() -> onnx.ModelProto:
+    graph = helper.make_graph([], "encoder", [], [])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
 class Editor:
@@ -15,7 +22,7 @@ class Editor:
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self.nodes: list[onnx.NodeProto] = []
-        self._graph = model.graph
+        self.model, self._graph = model, model.graph
         self._opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
         taken = {name for node in model.graph.node for name in (*node.input, *node.output)}
         names = (f"inscope_{n}" for n in count(len(model.graph.node) + len(model.graph.initializer) + 1))
@@ -31,6 +38,11 @@ class Editor:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
+    def split(self, value: str, parts: int, axis: int) -> list[str]:
+        outputs = [self._new_name() for _ in range(parts)]
+        self.nodes.append(helper.make_node("Split", [value], outputs, axis=axis))
+        return outputs
+
     def reduce(self, operator: str, value: str, axis: int, **attributes: Any) -> str:
         if self._opset >= AXES_AS_INPUT:
             return self.node(operator, value, self.constant(np.array([axis], np.int64)), **attributes)
@@ -42,6 +54,9 @@ class Editor:
         for index in reversed(range(len(self._graph.initializer))):
             if self._graph.initializer[index].name not in read:
                 del self._graph.initializer[index]
+        undeclared = {node.domain for node in self.nodes} - {entry.domain for entry in self.model.opset_import}
+        if MICROSOFT in undeclared:
+            self.model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
         replaced = len(self._graph.node)
         self._graph.node.extend(self.nodes)
         del self._graph.node[:replaced]

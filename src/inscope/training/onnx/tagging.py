@@ -17,10 +17,13 @@ def add_middle_layer(model: onnx.ModelProto, tuned_for_tags: bool) -> None:
 
     That is the last only if it was tuned for tags. Otherwise it says much of the sentence and little of the word.
 
-    A block's input is the value that attention multiplies by three weight matrices. A graph with none is left alone.
+    A block's input is the value that attention widens into three. A graph with none is left alone.
     """
-    weights = {tensor.name for tensor in model.graph.initializer}
-    uses = Counter(n.input[0] for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights)
+    shapes = {tensor.name: tensor.dims for tensor in model.graph.initializer if len(tensor.dims) == 2}
+    uses: Counter[str] = Counter()
+    for node in model.graph.node:
+        if node.op_type == "MatMul" and (shape := shapes.get(node.input[1])):
+            uses[node.input[0]] += shape[1] // shape[0]
     if blocks := [value for value, count in uses.items() if count == ATTENTION_INPUTS]:
         editor, last = _reopened(model)
         later = last if tuned_for_tags else blocks[2 * len(blocks) // 3]

@@ -22,6 +22,11 @@ class States(NamedTuple):
     tokens: Tensor  # (texts, tokens, width): the last block's output
     lengths: Tensor | None = None  # (texts,), on the CPU, where `tokens` runs past the end of some texts
 
+    @property
+    def last_mean(self) -> Tensor:
+        """Where it can, this leaves `layers` unread, so that an exported graph need not compute them."""
+        return self.tokens.mean(dim=1) if self.lengths is None else self.layers[:, -1]
+
 
 class Backbone(nn.Module):
     def __init__(self, recipe: Recipe) -> None:

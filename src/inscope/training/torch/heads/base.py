@@ -43,7 +43,7 @@ class Head(nn.Module):
         super().__init__()
 
     def forward(self, states: States) -> Outputs:
-        return Outputs((states.layers[:, -1],), states.layers)
+        return Outputs((states.last_mean,), states.layers)
 
     def drop_untrained(self) -> None:
         """Stop giving any space that starts from noise, if the head has another."""

@@ -44,7 +44,7 @@ class LayerEnsembleAndLastLayer(LayerEnsemble):
         if not self.with_ensemble:
             return Head.forward(self, states)
         ensemble = super().forward(states)
-        return ensemble._replace(spaces=(*ensemble.spaces, states.layers[:, -1]))
+        return ensemble._replace(spaces=(*ensemble.spaces, states.last_mean))
 
     def drop_untrained(self) -> None:
         self.with_ensemble = False
