@@ -31,6 +31,7 @@ from inscope.scoring.background import Generic
 from inscope.scoring.calibration import DEFAULT_BUDGET
 from inscope.training.extra import default_recipe
 from inscope.training.job import Job
+from inscope.training.language import for_language
 from inscope.training.recipe import Recipe
 from inscope.training.recipes import RECIPES
 from inscope.training.split import Split
@@ -56,7 +57,8 @@ def train(
     """Train a classifier on a file, a Dataset, or texts and their labels.
 
     Args:
-        recipe: `default`, or `instant` where torch is not installed, unless named.
+        recipe: `default`, or `instant` where torch is not installed, unless named. With no recipe or
+            encoder named, examples that are not in English get the multilingual encoder.
         paper: use the encoder and schedule of the recipe's paper, which want a GPU.
         encoder: a Hugging Face name or a folder, in place of the recipe's.
         false_reject: the share of genuine messages that may be rejected.
@@ -73,6 +75,8 @@ def train(
     )
     dataset = as_dataset(data, labels)
     warn_about(dataset)
+    if recipe is None and encoder is None and "encoder" not in (settings or {}):
+        job = for_language(job, dataset.texts)
     return Classifier(_train(job, dataset, None if valid is None else as_dataset(valid)).state)
 
 
@@ -120,6 +124,8 @@ def audit(
         raise InscopeError("An audit would start eight jobs for a hosted model. Choose another recipe.")
     dataset = as_dataset(data, labels)
     warn_about(dataset)
+    if recipe == "instant" and encoder is None and "encoder" not in (settings or {}):
+        job = for_language(job, dataset.texts)
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 

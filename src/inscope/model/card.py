@@ -8,6 +8,7 @@ from inscope.errors import counted, warn
 from inscope.model.folder import locked, write_file
 from inscope.model.hub import hub_id
 from inscope.model.index import Index
+from inscope.model.state import Origin
 from inscope.scoring.calibration import Calibration
 
 CARD = "README.md"
@@ -16,7 +17,7 @@ TEMPLATE = """\
 library_name: inscope
 pipeline_tag: text-classification
 tags: [inscope, intent-classification, out-of-scope-detection, onnx]
-{base_model}---
+{metadata}---
 
 # An intent classifier that rejects what is out of scope
 
@@ -54,9 +55,9 @@ OWN_THRESHOLDS = "\n\nSome intents have a threshold of their own, which `model.s
 WITHOUT_BOUND = "The budget may not hold. Set the threshold on labelled messages with `inscope calibrate`."
 
 
-def describe(
-    index: Index, calibration: Calibration, recipe: str, encoder: object, entity_types: list[str]
-) -> str:
+def describe(index: Index, calibration: Calibration, origin: Origin, entity_types: list[str]) -> str:
+    encoder = origin.settings["encoder"]
+    metadata = {"base_model": encoder if hub_id(encoder) else None, "language": origin.language}
     counts = index.bank.starts[1:] - index.bank.starts[:-1]
     # Each label is quoted on one line inside a code fence, so that it cannot inject Markdown or HTML.
     intents = (
@@ -65,8 +66,8 @@ def describe(
     )
     entities = "\n".join(json.dumps(entity, ensure_ascii=False) for entity in entity_types)
     return TEMPLATE.format(
-        base_model=f"base_model: {json.dumps(encoder)}\n" if hub_id(encoder) else "",
-        recipe=recipe,
+        metadata="".join(f"{key}: {json.dumps(value)}\n" for key, value in metadata.items() if value),
+        recipe=origin.recipe,
         scorer=index.scorer,
         threshold=calibration.threshold,
         rows=counted(len(calibration.scores), "row"),

@@ -152,6 +152,7 @@ class Classifier:
         return {
             "recipe": origin.recipe,
             "encoder": origin.settings["encoder"],
+            "language": origin.language,
             "intents": index.bank.intents,
             "examples": in_scope,
             "out_of_scope_examples": len(index.bank.labels) - in_scope,

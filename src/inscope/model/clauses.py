@@ -1,27 +1,30 @@
 """Cutting a message where a new request may begin: at punctuation and at conjunctions."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
+from inscope.data.words import UNSPACED
 from inscope.model.parts import BREAK
 from inscope.model.preparation import ADDRESS
 
 ENGLISH = r"and(?: then)?|but|also|plus|as well as|additionally|after that|by the way|btw"
 # Some of these are also English words, so only a bot in another language is cut at them.
 FOREIGN = r"y|e|et|und|och|og|pero|mais|mas|aber|además|también|também|aussi|puis|außerdem|inoltre|и|а также"
-CHINESE_AND_JAPANESE = r"\u3040-\u30ff\u3400-\u9fff"
+RIGHT_TO_LEFT = "و|ثم|و?أيضا|و?كذلك|وبعد ذلك|و?لكن|וגם|ואז|אבל|בנוסף"
+CHINESE_AND_JAPANESE = "另外|还有|還有|然后|然後|并且|並且|而且|顺便|そして|それから|それと|ついでに"
 SENTENCE_END = re.compile(r"[.!?…\n。！？؟]")
-WORD = re.compile(rf"[{CHINESE_AND_JAPANESE}]{{1,2}}|[^\W\d_]\S*")
+WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_]\S*")
 MIN_WORDS = 2  # "shoes" in "socks and shoes" is no clause
 MAX_CLAUSES = 32
 
 
-def _gap(conjunctions: str) -> re.Pattern[str]:
-    mark = rf"{BREAK.pattern}|[，；：！？،؟]|(?<=\s)[&+](?=\s)|(?<![\w'’-])(?:{conjunctions})(?![\w'’-])"
+@cache
+def _gaps(english: bool) -> re.Pattern[str]:
+    conjunctions = f"{ENGLISH}|then" if english else f"{ENGLISH}|then|{FOREIGN}|{RIGHT_TO_LEFT}"
+    spaced = rf"(?<=\s)[&+](?=\s)|(?<![\w'’-])(?:{conjunctions})(?![\w'’-])"
+    mark = "|".join([BREAK.pattern, "[，；：！？]", spaced, CHINESE_AND_JAPANESE])
     return re.compile(rf"(?:{mark})(?:\s|{mark}|then\b)*+", re.IGNORECASE)
-
-
-ENGLISH_GAP, ANY_GAP = _gap(f"{ENGLISH}|then"), _gap(f"{ENGLISH}|then|{FOREIGN}")
 
 
 class Clause(NamedTuple):
@@ -36,7 +39,7 @@ class Clause(NamedTuple):
 
 def clauses_of(text: str, english: bool) -> list[Clause]:
     """The clauses of a text that has several, in order. A lone word joins a neighbour, if it can."""
-    gaps = ENGLISH_GAP if english else ANY_GAP
+    gaps = _gaps(english)
     if not gaps.search(text):
         return []
     masked = ADDRESS.sub(lambda address: _masked(address[0]), text)

@@ -17,7 +17,6 @@ from inscope.model.entities.finding import find_entities
 from inscope.model.index import Index
 from inscope.model.messages import read_messages, screen
 from inscope.model.state import ModelState
-from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.bank import SAME, as_int8
 from inscope.scoring.calibration import Calibration
 from inscope.scoring.features import Features, Floats
@@ -134,9 +133,7 @@ def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
     if not texts or not isinstance(state.encoder, OnnxEncoder) or not state.encoder.tokenizer.speller.ranks:
         return state
     old = state.encoder
-    tokenizer = Tokenizer(
-        old.tokenizer.spec, old.tokenizer.speller.with_words_of(texts), old.tokenizer.preparation
-    )
+    tokenizer = old.tokenizer.reading_with(old.tokenizer.speller.with_words_of(texts), old.tokenizer.preparation)
     return replace(state, encoder=OnnxEncoder(old.graph, tokenizer, old.threads, old.token_bag))
 
 

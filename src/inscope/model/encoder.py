@@ -30,6 +30,7 @@ class _Reading(BaseModel):
 
     preparation: Preparation | None = None
     token_bag: float = 0
+    alphabet: str = ""
 
 
 class Encoder(Protocol):
@@ -94,7 +95,11 @@ class OnnxEncoder:
         return Features.join([self(self.tokenizer(block)) for block in blocks])
 
     def files(self) -> dict[str, bytes]:
-        reading = _Reading(preparation=self.tokenizer.preparation, token_bag=self.token_bag)
+        reading = _Reading(
+            preparation=self.tokenizer.preparation,
+            token_bag=self.token_bag,
+            alphabet=self.tokenizer.speller.alphabet,
+        )
         files = {
             GRAPH: self.graph,
             TOKENIZER: self.tokenizer.spec.encode(),
@@ -106,8 +111,8 @@ class OnnxEncoder:
 
     @staticmethod
     def from_files(files: Mapping[str, bytes], threads: int | None) -> "OnnxEncoder":
-        speller = Speller(json.loads(files.get(WORDS, b"[]")))
         reading = _Reading.model_validate_json(files.get(READING, b"{}"))
+        speller = Speller(json.loads(files.get(WORDS, b"[]")), reading.alphabet)
         tokenizer = Tokenizer(files[TOKENIZER].decode(), speller, reading.preparation)
         return OnnxEncoder(files[GRAPH], tokenizer, threads, reading.token_bag)
 

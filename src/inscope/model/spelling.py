@@ -3,56 +3,84 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from itertools import repeat
 from string import ascii_lowercase
 from zlib import crc32
 
+from inscope.data.words import MARKS, UNSPACED
+
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
-LETTERS = [letter.encode() for letter in ascii_lowercase]
+MAX_LETTERS = 80
+KATAKANA, HANGUL = "\u30a1-\u30fa\u30fc", "\uac00-\ud7af"
 
 
 class Speller:
-    """The words of a model's examples, commonest first. They are checksums, since texts may stay private."""
+    """The words of a model's examples, commonest first. They are checksums, since texts may stay private.
 
-    def __init__(self, checksums: Iterable[int] = ()) -> None:
+    With an `alphabet`, it reads words of any script, and keeps their case. With none, it reads only a to z.
+    """
+
+    def __init__(self, checksums: Iterable[int] = (), alphabet: str = "") -> None:
         self.ranks = {checksum: rank for rank, checksum in enumerate(checksums)}
+        self.alphabet = alphabet
+        self._word = _word_of_any_script() if alphabet else WORD
 
     def with_words_of(self, texts: Iterable[str]) -> "Speller":
         """With these texts' new words after its own."""
-        counts = Counter(crc32(word.lower().encode()) for text in texts for word in WORD.findall(text))
-        return Speller([*self.ranks, *(word for word, _ in counts.most_common() if word not in self.ranks)])
+        counts = Counter(crc32(word.lower().encode()) for text in texts for word in self._word.findall(text))
+        new = (word for word, _ in counts.most_common() if word not in self.ranks)
+        return Speller([*self.ranks, *new], self.alphabet)
 
-    def correct(self, text: str, is_word: Callable[[str], bool], everyday: Mapping[bytes, int]) -> str:
+    def correct(
+        self, text: str, is_word: Callable[[str], bool], everyday: Callable[[], Mapping[str, int]] = dict
+    ) -> str:
         """Replace each unknown word with the commonest word that is one edit from it.
 
-        The examples' words come first. Failing those, `everyday` has the language's words, with their ranks.
+        The examples' words come first. Failing those, `everyday` gives the language's words, with their ranks.
         """
 
         def corrected(match: re.Match[str]) -> str:
-            word = match[0].lower()
-            if crc32(word.encode()) in self.ranks or is_word(word):
+            word, capitalised = match[0].lower(), bool(self.alphabet) and match[0].istitle()
+            if crc32(word.encode()) in self.ranks or is_word(word) or (capitalised and is_word(match[0])):
                 return match[0]
-            candidates = _within_one_edit(word.encode())
-            if known := self.ranks.keys() & map(crc32, candidates):
-                commonest = min(known, key=self.ranks.__getitem__)
-                return next(near for near in candidates if crc32(near) == commonest).decode()
-            near = everyday.keys() & candidates
-            return min(near, key=everyday.__getitem__).decode() if near else match[0]
+            candidates = _within_one_edit(word, self.alphabet)
+            checksums = list(map(crc32, map(str.encode, candidates)))
+            if known := self.ranks.keys() & checksums:
+                meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
+                return meant.capitalize() if capitalised else meant
+            ranks = everyday()
+            return min(ranks.keys() & candidates, key=ranks.__getitem__, default=match[0])
 
-        return WORD.sub(corrected, text) if self.ranks else text
+        return self._word.sub(corrected, text) if self.ranks else text
 
 
-def _within_one_edit(word: bytes) -> list[bytes]:
+def alphabet_of(texts: Iterable[str]) -> str:
+    """The commonest letters of the texts' words."""
+    letters = Counter("".join(word for text in texts for word in _word_of_any_script().findall(text.lower())))
+    return "".join(sorted(letter for letter, _ in letters.most_common(MAX_LETTERS)))
+
+
+@cache
+def _word_of_any_script() -> re.Pattern[str]:
+    """A run of letters, or of katakana. One Chinese character or Korean syllable says too much to be a typo."""
+    letter = rf"(?:[^\W\d_{UNSPACED}{HANGUL}]|[{MARKS}])"
+    return re.compile("|".join(rf"(?<!{each}){each}{{4,20}}(?!{each})" for each in (letter, f"[{KATAKANA}]")))
+
+
+def _within_one_edit(word: str, alphabet: str) -> list[str]:
     """What it may have been, before a letter was dropped, swapped, doubled, added or changed."""
-    words = []
+    words: list[str] = []
+    letters = alphabet or ascii_lowercase
     for place in range(len(word) + 1):
         before, after, rest = word[:place], word[place:], word[place + 1 :]
-        words += map(bytes.join, LETTERS, repeat((before, after)))
+        if before or not alphabet:  # in many languages, one letter in front makes another word
+            words += map(str.join, letters, repeat((before, after)))
         words.append(before + rest[:1] + after[:1] + rest[1:])
         if before[-1:] == after[:1]:
             words.append(before + rest)
         # Otherwise "whey" would become "when", and "deactivate" "reactivate".
         if before and len(word) >= MIN_LENGTH_TO_SUBSTITUTE:
-            words += map(bytes.join, (b"", *LETTERS), repeat((before, rest)))
+            words += map(str.join, ("", *letters), repeat((before, rest)))
     return words

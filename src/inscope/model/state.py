@@ -19,6 +19,7 @@ class Origin(BaseModel):
     settings: dict[str, Any]
     seed: int
     versions: dict[str, str]
+    language: str | None = None  # of the examples, as an ISO 639 code
     added_intents: list[str] = []  # added since training, so the encoder was not tuned on them
     added_examples: int = 0  # in-scope examples added since training
     learned: list[int] = []  # the keys of the messages that `learn` added, which can still calibrate

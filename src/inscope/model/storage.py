@@ -96,12 +96,7 @@ def save(state: ModelState, path: Path, with_texts: bool) -> None:
     folder.check_destination(path)
     with folder.locked(path) as target:  # so that the card is of the model beside it
         folder.write(target, manifest.model_dump(), files)
-        card.write(
-            target,
-            card.describe(
-                index, calibration, state.origin.recipe, state.origin.settings["encoder"], entity_types
-            ),
-        )
+        card.write(target, card.describe(index, calibration, state.origin, entity_types))
 
 
 def _fields(calibration: Calibration, intents: list[str]) -> _CalibrationFields:

@@ -31,18 +31,23 @@ class Tokenizer:
         self._special: Tokens = self._backend.encode("").ids  # such as [CLS] and [SEP]
         settings = json.loads(spec)
         model = settings["model"]
+        self._ranks: dict[str, int] = {}
         self._max_tokens: int | None = (settings.get("truncation") or {}).get("max_length")
         unknown = model.get("unk_token")
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
-        # A vocabulary lists common words first.
-        ranks = range(1, MAX_EVERYDAY_RANK) if preparation and preparation.english else ()
-        self._everyday = {piece.encode(): rank for rank in ranks if (piece := self._backend.id_to_token(rank))}
+
+    def reading_with(self, speller: Speller, preparation: Preparation | None) -> "Tokenizer":
+        """A copy that shares the vocabulary, since a multilingual one takes 300 MB."""
+        other = object.__new__(Tokenizer)
+        vars(other).update(vars(self), speller=speller, preparation=preparation)
+        return other
 
     @classmethod
     def truncating(cls, max_tokens: int, spec: str) -> "Tokenizer":
         """A tokenizer that never pads. The limit goes into the JSON, which both versions read alike."""
         truncation = {"direction": "Right", "max_length": max_tokens, "strategy": "LongestFirst", "stride": 0}
-        return cls(json.dumps(json.loads(spec) | {"padding": None, "truncation": truncation}))
+        settings = json.loads(spec) | {"padding": None, "truncation": truncation}
+        return cls(json.dumps(settings, ensure_ascii=False, separators=(",", ":")))
 
     def __call__(self, texts: Sequence[str]) -> list[Tokens]:
         # The library refuses lone surrogates, which JSON and command lines can carry.
@@ -54,7 +59,14 @@ class Tokenizer:
 
     def _rewritten(self, text: str) -> str:
         prepared = self.preparation(text) if self.preparation else text
-        return self.speller.correct(prepared, self._is_one_token, self._everyday)
+        english = self.preparation and self.preparation.english
+        return self.speller.correct(prepared, self._is_one_token, self._everyday if english else dict)
+
+    def _everyday(self) -> dict[str, int]:
+        """The commonest words and their ranks, which a vocabulary gives by its order. Made on first use."""
+        if not self._ranks:
+            self._ranks = {self._backend.id_to_token(rank): rank for rank in range(1, MAX_EVERYDAY_RANK)}
+        return self._ranks
 
     def _is_one_token(self, word: str) -> bool:
         return len(self._backend.encode(word).ids) == len(self._special) + 1

@@ -9,7 +9,7 @@ import onnx
 from inscope.data import Dataset, Example
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.preparation import Preparation
-from inscope.model.spelling import Speller
+from inscope.model.spelling import Speller, alphabet_of
 from inscope.model.tokenizer import Tokenizer
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.kernel import scarcity
@@ -33,19 +33,23 @@ def tune(
     preparation: Preparation | None = None,
     tagging: Tagging | None = None,
 ) -> "Network | None":
-    """The network tuned on the in-scope examples, or None for a recipe with no objectives."""
+    """The network tuned on the in-scope examples, and distilled if the recipe asks. None if it has no objectives."""
     if not job.recipe.objectives:
         return None
     require_tuning()
     from inscope.training.torch import loop
+    from inscope.training.torch.distilling import distil
 
     in_scope = [example for example in examples if not example.out_of_scope]
     tags = tagging.of([example.text for example in in_scope]) if tagging and job.recipe.tagging else None
     if preparation:
         in_scope = [example._replace(text=preparation(example.text)) for example in in_scope]
-    return loop.tune(
+    if job.recipe.student_blocks:
+        job.recipe.check_scorer(["embeddings", "layers"])
+    network = loop.tune(
         job.recipe, in_scope, job.seed, job.progress, job.selection_rows, job.checkpoint, tags=tags
     )
+    return distil(job.recipe, network, in_scope, job.seed, job.progress)
 
 
 def export(
@@ -68,8 +72,9 @@ def export(
         graph, tokenizer = to_onnx(network, outputs, with_tokens, recipe.quantise), network.backbone.tokenizer
     if with_tokens:
         add_middle_layer(graph, tuned_for_tags=network is not None and recipe.tagging > 0)
-    speller = Speller().with_words_of(texts) if recipe.mend_typos else None
-    return graph, Tokenizer(tokenizer.spec, speller, preparation)
+    alphabet = alphabet_of(texts) if preparation and not preparation.english else ""
+    speller = Speller(alphabet=alphabet).with_words_of(texts if recipe.mend_typos else ())
+    return graph, tokenizer.reading_with(speller, preparation)
 
 
 def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, dataset: Dataset) -> OnnxEncoder:

@@ -34,10 +34,14 @@ class Job:
         check_budget(self.false_reject)
         check_seed(self.seed)
 
-    def origin(self) -> Origin:
+    def origin(self, language: str | None = None) -> Origin:
         settings = self.recipe.model_dump(mode="json")
         return Origin(
-            recipe=self.recipe_name, settings=settings, seed=self.seed, versions=versions(self.recipe)
+            recipe=self.recipe_name,
+            settings=settings,
+            seed=self.seed,
+            versions=versions(self.recipe),
+            language=language,
         )
 
 

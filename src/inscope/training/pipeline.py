@@ -12,6 +12,7 @@ from inscope.training.entities.learning import learn_tagger, make_rules
 from inscope.training.entities.tags import Tagging
 from inscope.training.indexing import build_index, calibrate_index, encode_generic
 from inscope.training.job import Job
+from inscope.training.language import language_of
 from inscope.training.preparing import prepare
 from inscope.training.split import Split, split_rows
 
@@ -34,10 +35,12 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     split = split or split_rows(job, dataset, valid)
     texts = [example.text for example in split.train]
 
-    preparation = prepare(job, dataset)
-    extractor = make_rules(job, dataset)
+    language = language_of(dataset.texts)
+    preparation = prepare(job, dataset, language)
+    extractor = make_rules(job, dataset, language)
     network = tune(job, split.train, preparation, Tagging(dataset) if dataset.spans else None)
     graph, tokenizer = export(job, network, texts, preparation, with_tokens=bool(dataset.spans))
+    network = network if job.extra_outputs else None  # only a benchmark has a further use for its memory
     encoder = quantise(job, graph, tokenizer, dataset)
     if extractor and dataset.spans:
         encoder, tagger = learn_tagger(job, dataset, encoder)
@@ -49,5 +52,7 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     held = read_messages(encoder, [example.text for example in split.calibration], job.progress)
     index, calibration = calibrate_index(job, encoder, index, split, features, held)
     contexts = {intent: dataset.contexts[intent] for intent in index.intents if intent in dataset.contexts}
-    state = ModelState(encoder, index, calibration, job.origin(), contexts=contexts, extractor=extractor)
+    state = ModelState(
+        encoder, index, calibration, job.origin(language), contexts=contexts, extractor=extractor
+    )
     return Trained(state, split, features, held, network)

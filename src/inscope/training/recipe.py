@@ -24,7 +24,7 @@ class Recipe(BaseModel):
     prepare_text: bool = False  # whether messages are normalised, read in parts and checked for refusals
     token_bag: float = Field(default=0, ge=0, lt=1)  # the share of every cosine that comes from shared tokens
     cross_fit: int = Field(default=0, ge=0)  # up to this many examples, none is held out for calibration
-    parser_language: str = "en"  # of the numbers and dates in messages
+    parser_language: str | None = None  # of the numbers and dates in messages; None is that of the examples
 
     objectives: dict[str, float] = {}  # name → weight; with none, the encoder is used untuned
     first_objectives: dict[str, float] = {}  # used in their place for the first half of the steps
@@ -36,6 +36,8 @@ class Recipe(BaseModel):
     freeze: Literal["nothing", "words", "lower-third", "encoder"] = "words"
     tagging: float = Field(default=0, ge=0)  # on data with spans, the weight of a loss on each token's tag
     tagging_boost: float = Field(default=1, gt=0)  # that loss multiplies the learning rates by this
+    student_blocks: int | None = Field(default=None, ge=1)  # the tuned network is distilled into this many
+    student_steps: int = Field(default=600, ge=0)  # and up to twice as many on large data
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)

@@ -37,6 +37,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 RECIPES = {
     "default": DEFAULT,
+    "fast": DEFAULT.with_settings({"student_blocks": 2}),
     "accurate": DEFAULT.with_settings({"encoder": "sentence-transformers/all-MiniLM-L12-v2"}),
     # A message shares no tokens with its translation, and their spelling differs.
     "multilingual": DEFAULT.with_settings({"encoder": MULTILINGUAL, "mend_typos": False, "token_bag": 0}),

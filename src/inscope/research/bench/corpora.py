@@ -54,6 +54,12 @@ def snips(data_dir: Path | None) -> Splits:
     return Splits(*(_tagged_lines(f"snips/{split}", data_dir) for split in ("train", "valid", "test")))
 
 
+def xsid(language: str, data_dir: Path | None) -> Splits:
+    """Van der Goot et al., 2021. It has no training rows but English ones, so its test file stands in for them."""
+    train, test = (_conll(f"xsid/{language}.{split}.conll", data_dir) for split in ("test", "valid"))
+    return Splits(train, Dataset(()), test)
+
+
 def textoir(name: str, data_dir: Path | None) -> Splits:
     return Splits(
         *(_table(f"textoir/{name}/{split}.tsv", "\t", data_dir) for split in ("train", "dev", "test"))
@@ -69,14 +75,32 @@ def _tagged_lines(folder: str, data_dir: Path | None) -> Dataset:
     """Parallel lines, with a third file that has each word's BIO tag."""
     rows, spans = parallel_lines(folder, data_dir), {}
     for text, tags in zip(rows.texts, content(f"{folder}/seq.out", data_dir).splitlines(), strict=True):
-        own: list[Span] = []
-        for word, tag in zip(re.finditer(r"\S+", text), tags.split(), strict=True):
-            if tag.startswith("B-"):
-                own.append(Span(*word.span(), tag[2:]))
-            elif tag.startswith("I-"):
-                own[-1] = own[-1]._replace(end=word.end())
-        spans[text] = tuple(own)
+        spans[text] = _spans(text, zip(text.split(), tags.split(), strict=True))
     return Dataset(rows.examples, spans=spans)
+
+
+def _conll(name: str, data_dir: Path | None) -> Dataset:
+    """Blocks of "# key = value" lines, and then a line for each word that ends in its BIO tag."""
+    rows, spans = [], {}
+    for block in content(name, data_dir).strip().split("\n\n"):
+        fields = dict(re.findall(r"^# (\S+) = (.*)", block, re.MULTILINE))
+        words = [line.split("\t") for line in block.splitlines() if not line.startswith("#")]
+        rows.append((text := fields["text"].strip(), fields["intent"]))
+        spans[text] = _spans(text, ((cells[1], cells[-1]) for cells in words))
+    return Dataset(_dataset(rows).examples, spans=spans)
+
+
+def _spans(text: str, tagged_words: Iterable[tuple[str, str]]) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    end = 0
+    for word, tag in tagged_words:
+        start = text.index(word, end)
+        end = start + len(word)
+        if tag.startswith("B-"):
+            spans.append(Span(start, end, tag[2:]))
+        elif tag.startswith("I-"):
+            spans[-1] = spans[-1]._replace(end=end)
+    return tuple(spans)
 
 
 def _table(name: str, delimiter: str, data_dir: Path | None) -> Dataset:

@@ -87,6 +87,12 @@ def _ten_shot(data_dir: Path | None, seed: int) -> Splits:
     return replace(corpora.clinc150(data_dir), train=corpora.parallel_lines("clinc150/train_10", data_dir))
 
 
+def _xsid(language: str, data_dir: Path | None, seed: int) -> Splits:
+    """Every other intent, by sorted name, is hidden."""
+    splits = corpora.xsid(language, data_dir)
+    return _with_known_intents(splits, sorted(splits.train.intents)[::2])
+
+
 def _textoir(corpus: str, percent: int, data_dir: Path | None, seed: int) -> Splits:
     return _with_known_share(corpora.textoir(TEXTOIR_FOLDERS[corpus], data_dir), percent / 100, seed)
 
@@ -102,6 +108,7 @@ SCENARIOS: dict[str, Scenario] = {
     "nlu-benchmark": lambda data_dir, seed: corpora.nlu_benchmark(data_dir),
     "nlu-benchmark-50": lambda data_dir, seed: _with_known_share(corpora.nlu_benchmark(data_dir), 0.5, seed),
     "snips": lambda data_dir, seed: corpora.snips(data_dir),
+    **{f"xsid-{language}": partial(_xsid, language) for language in ("de", "ar", "ja")},
     **{
         f"textoir-{corpus}-{percent}": partial(_textoir, corpus, percent)
         for corpus in CORPORA

@@ -10,6 +10,7 @@ from inscope.data.readers.templates import bare_name
 from inscope.errors import InscopeError, look_up
 from inscope.model.entities.parsers import Kind, Parsers, missing_package
 from inscope.model.entities.words import is_email, words_in
+from inscope.training.language import ENGLISH
 
 ENOUGH_SPANS = 30  # a type of the user's own that has this many is left to the tagger
 KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
@@ -24,7 +25,7 @@ PLATFORM_NAMES: dict[str, Kind] = {
 }
 
 
-def make_parsers(dataset: Dataset, asked: Collection[str], language: str) -> Parsers:
+def make_parsers(dataset: Dataset, asked: Collection[str], language: str | None, identified: str) -> Parsers:
     """A platform's built-in type is always parsed. A plain `date` may be the user's own, and keeps its spelling."""
     spans = Counter(span.entity for each in dataset.spans.values() for span in each)
     always = {name: look_up(KINDS, name, "entity to parse") for name in asked}
@@ -36,12 +37,10 @@ def make_parsers(dataset: Dataset, asked: Collection[str], language: str) -> Par
                 always[entity] = kind
         elif spans[entity] < ENOUGH_SPANS and (kind := _plain_kind(name)):
             plain[entity] = kind
-    parsers = Parsers(
-        kinds=dict(sorted((plain | always).items())), always_parsed=sorted(always), language=language
-    )
+    kinds = dict(sorted((plain | always).items()))
+    language = _parsed_language(language, identified) if kinds and not missing_package() else language
+    parsers = Parsers(kinds=kinds, always_parsed=sorted(always), language=language or ENGLISH)
     parsers.warn_if_unusable()
-    if parsers.kinds and not missing_package():
-        _check_language(language)
     return parsers
 
 
@@ -60,10 +59,10 @@ def _plain_kind(name: str) -> Kind | None:
     return None if name in ("currency", "money") else (KINDS | PLATFORM_NAMES).get(name)
 
 
-def _check_language(language: str) -> None:
+def _parsed_language(asked: str | None, identified: str) -> str | None:
+    """The language that was asked for, or else the examples' own, if the parsers know it."""
     from dateparser.data.languages_info import language_order
 
-    if language not in language_order:
-        raise InscopeError(
-            f"Setting parser_language cannot be {language!r}. Give a code such as 'en' or 'es'."
-        )
+    if asked is not None and asked not in language_order:
+        raise InscopeError(f"Setting parser_language cannot be {asked!r}. Give a code such as 'en' or 'es'.")
+    return asked or (identified if identified in language_order else None)

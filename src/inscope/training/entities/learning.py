@@ -26,11 +26,11 @@ MAX_ROWS = 20_000  # their words' vectors are held in memory
 COPIES, ENOUGH_ROWS = 2, 1500  # each example with spans gets copies with other values, up to this many rows
 
 
-def make_rules(job: Job, dataset: Dataset) -> Extractor | None:
+def make_rules(job: Job, dataset: Dataset, language: str) -> Extractor | None:
     """An extractor with no tagger yet, or None for data with no entities. It names bad patterns before tuning."""
     if not dataset.entity_types and not job.entities:
         return None
-    parsers = make_parsers(dataset, job.entities, job.recipe.parser_language)
+    parsers = make_parsers(dataset, job.entities, job.recipe.parser_language, language)
     return Extractor(None, make_lists(dataset), make_matchers(dataset), parsers)
 
 

@@ -32,25 +32,31 @@ def write_bert(
     The words' table is most of a multilingual encoder, so it is quantised before the graph takes a copy.
     """
     model = empty_model()
-    model.graph.input.append(helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"]))
+    model.graph.input.append(
+        helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])
+    )
     editor = Editor(model)
     node, constant = editor.node, editor.constant
     width, heads = config["hidden_size"], config["num_attention_heads"]
 
     def linear(vectors: str, *layers: str) -> str:
-        matrix, bias = (np.concatenate([weights[f"{n}.{part}"] for n in layers]) for part in ("weight", "bias"))
+        matrix, bias = (
+            np.concatenate([weights[f"{n}.{part}"] for n in layers]) for part in ("weight", "bias")
+        )
         return node("Add", node("MatMul", vectors, constant(matrix.T)), constant(bias))
 
     def add_and_norm(vectors: str, residual: str, layer: str) -> str:
         scale, bias = (constant(weights[f"{layer}.LayerNorm.{part}"]) for part in ("weight", "bias"))
         total = node("Add", vectors, residual)
-        return node("LayerNormalization", total, scale, bias, epsilon=config["layer_norm_eps"])
+        return node("LayerNormalization", total, scale, bias, epsilon=config.get("layer_norm_eps", 1e-12))
 
     def attend(vectors: str, layer: str) -> str:
         joined = linear(vectors, f"{layer}.query", f"{layer}.key", f"{layer}.value")
         by_head = node("Reshape", joined, constant([0, 0, 3 * heads, width // heads]))
         queries, keys, values = editor.split(node("Transpose", by_head, perm=[0, 2, 1, 3]), 3, axis=1)
-        scores = node("FusedMatMul", queries, keys, transB=1, alpha=(width // heads) ** -0.5, domain=MICROSOFT)
+        scores = node(
+            "FusedMatMul", queries, keys, transB=1, alpha=(width // heads) ** -0.5, domain=MICROSOFT
+        )
         mixed = node("MatMul", node("Softmax", scores), values)
         return node("Reshape", node("Transpose", mixed, perm=[0, 2, 1, 3]), constant([0, 0, width]))
 
@@ -60,7 +66,10 @@ def write_bert(
         if quantise_words
         else node("Gather", constant(table), "input_ids")
     )
-    places = weights["embeddings.position_embeddings.weight"] + weights["embeddings.token_type_embeddings.weight"][0]
+    places = (
+        weights["embeddings.position_embeddings.weight"]
+        + weights["embeddings.token_type_embeddings.weight"][0]
+    )
     own_places = node("Slice", constant(places), constant([0]), node("Shape", "input_ids", start=1))
     vectors, blocks = add_and_norm(words, own_places, "embeddings"), []
     for block in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 OPSET, IR_VERSION = 17, 8
 MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -29,8 +29,9 @@ class Editor:
         self._names = (name for name in names if name not in taken)  # an earlier edit may have used some
 
     def constant(self, value: Any) -> str:
-        name = self._new_name()
-        self._graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+        name, array = self._new_name(), np.asarray(value)
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        self._graph.initializer.add(name=name, data_type=kind, dims=array.shape, raw_data=array.tobytes())
         return name
 
     def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
@@ -54,7 +55,9 @@ class Editor:
         for index in reversed(range(len(self._graph.initializer))):
             if self._graph.initializer[index].name not in read:
                 del self._graph.initializer[index]
-        undeclared = {node.domain for node in self.nodes} - {entry.domain for entry in self.model.opset_import}
+        undeclared = {node.domain for node in self.nodes} - {
+            entry.domain for entry in self.model.opset_import
+        }
         if MICROSOFT in undeclared:
             self.model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
         replaced = len(self._graph.node)

@@ -42,6 +42,13 @@ def fetch(encoder: str, file: str, advice: str = "Check the encoder's name.") ->
         ) from error
 
 
+def is_at_hand(encoder: str, file: str) -> bool:
+    """Whether one of an encoder's files is in its folder, or cached."""
+    with suppress(LocalEntryNotFoundError, HFValidationError):
+        return Path(encoder, file).is_file() or bool(hf_hub_download(encoder, file, local_files_only=True))
+    return False
+
+
 def loading_error(encoder: str, error: Exception) -> InscopeError:
     """Word an error from transformers, which takes gated weights for missing ones."""
     if Path(encoder).is_dir():

@@ -1,24 +1,65 @@
-"""An untuned encoder, from a published ONNX file."""
+"""An untuned encoder, from its published weights or ONNX file."""
 
+import json
+from contextlib import suppress
+
+import numpy as np
 import onnx
+import safetensors.numpy
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper
 
 from inscope.errors import InscopeError
 from inscope.model.encoder import TOKENS
 from inscope.model.tokenizer import Tokenizer
+from inscope.training.onnx.bert import is_bert, write_bert
 from inscope.training.onnx.editing import Editor
-from inscope.training.onnx.hub import fetch
+from inscope.training.onnx.hub import fetch, is_at_hand
 from inscope.training.recipe import Recipe
 
-ADVICE = "An untuned recipe needs an encoder with onnx/model.onnx and tokenizer.json; other recipes do not."
+GRAPH = "onnx/model.onnx"
+ADVICE = f"An untuned recipe needs tokenizer.json, and {GRAPH} or a BERT's model.safetensors; other recipes do not."
 CONSTANT_INPUTS = {"attention_mask": 1, "token_type_ids": 0}  # batches have no padding and one segment
+OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
 def untuned(recipe: Recipe, with_tokens: bool = False) -> tuple[onnx.ModelProto, Tokenizer]:
-    """The published graph, changed to take only `input_ids` and to give the mean of its token vectors."""
-    path = fetch(recipe.encoder, "onnx/model.onnx", ADVICE)
+    """A graph that takes only `input_ids`, and gives the mean of the encoder's token vectors."""
+    editor, vectors = _from_weights(recipe) or _from_graph(recipe)
     spec = fetch(recipe.encoder, "tokenizer.json", ADVICE).read_text(encoding="utf-8")
+    editor.reduce("ReduceMean", vectors, axis=1, keepdims=0, output="embeddings")
+    outputs = editor.model.graph.output
+    del outputs[:]
+    outputs.append(helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["texts", "width"]))
+    if with_tokens:
+        editor.node("Identity", vectors, output=TOKENS)
+        outputs.append(helper.make_tensor_value_info(TOKENS, TensorProto.FLOAT, None))
+    editor.commit()
+    return editor.model, Tokenizer.truncating(recipe.max_tokens, spec)
+
+
+def _from_weights(recipe: Recipe) -> tuple[Editor, str] | None:
+    """None if the encoder is no BERT or has no such file, or if its ONNX file is there already."""
+    with suppress(InscopeError):
+        if not is_at_hand(recipe.encoder, GRAPH) and is_bert(
+            config := json.loads(fetch(recipe.encoder, "config.json").read_bytes())
+        ):
+            stored = safetensors.numpy.load_file(fetch(recipe.encoder, "model.safetensors"))
+            weights = {_plain(name): array.astype(np.float32, copy=False) for name, array in stored.items()}
+            editor, blocks = write_bert(config, weights, recipe.quantise)
+            return editor, blocks[-1]
+    return None
+
+
+def _plain(name: str) -> str:
+    """A weight's name as in a bare BERT of today."""
+    for old, new in OLD_NAMES.items():
+        name = name.replace(old, new)
+    return name.removeprefix("bert.")
+
+
+def _from_graph(recipe: Recipe) -> tuple[Editor, str]:
+    path = fetch(recipe.encoder, GRAPH, ADVICE)
     try:
         model = onnx.load(path)
     except DecodeError as error:
@@ -31,12 +72,4 @@ def untuned(recipe: Recipe, with_tokens: bool = False) -> tuple[onnx.ModelProto,
         editor.node("ConstantOfShape", shape, output=declared.name, value=value)
         graph.input.remove(declared)
     editor.nodes.extend(graph.node)
-    editor.reduce("ReduceMean", graph.output[0].name, axis=1, keepdims=0, output="embeddings")
-    if with_tokens:
-        editor.node("Identity", graph.output[0].name, output=TOKENS)
-    editor.commit()
-    del graph.output[:]
-    graph.output.append(helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["texts", "width"]))
-    if with_tokens:
-        graph.output.append(helper.make_tensor_value_info(TOKENS, TensorProto.FLOAT, None))
-    return model, Tokenizer.truncating(recipe.max_tokens, spec)
+    return editor, graph.output[0].name

@@ -35,17 +35,23 @@ class _Range(NamedTuple):
 
 def quantise(model: onnx.ModelProto, sample: Sequence[Tokens]) -> None:
     """Turn the encoder's weight matrices and embedding tables into int8, in place."""
-    weights = {tensor.name: tensor for tensor in model.graph.initializer if tensor.data_type == TensorProto.FLOAT}
+    weights = {
+        tensor.name: tensor for tensor in model.graph.initializer if tensor.data_type == TensorProto.FLOAT
+    }
 
     def is_weight(name: str, dimensions: int) -> bool:
         return name in weights and len(weights[name].dims) == dimensions
 
     def is_product(node: onnx.NodeProto) -> bool:
-        return node.op_type == "MatMul" and is_weight(node.input[1], 2) and not node.name.startswith(HEAD_SCOPE)
+        return (
+            node.op_type == "MatMul" and is_weight(node.input[1], 2) and not node.name.startswith(HEAD_SCOPE)
+        )
 
     nodes, editor = list(model.graph.node), Editor(model)
     ranges = _ranges(model, list(dict.fromkeys(node.input[0] for node in filter(is_product, nodes))), sample)
-    uses = Counter([name for node in nodes for name in node.input] + [output.name for output in model.graph.output])
+    uses = Counter(
+        [name for node in nodes for name in node.input] + [output.name for output in model.graph.output]
+    )
     products = {node.output[0] for node in filter(is_product, nodes) if uses[node.output[0]] == 1}
     # For a product that only gets a bias added: that bias, and the name of the sum.
     biased = {
@@ -79,14 +85,28 @@ def quantise(model: onnx.ModelProto, sample: Sequence[Tokens]) -> None:
         # The bias makes up for what rounding the weights does to an average token.
         bias = (ranges[node.input[0]].mean / divisors) @ (matrix - integers * scales)
         bias += numpy_helper.to_array(weights[bias_name]) if bias_name else 0
-        inputs = values, editor.constant(integers), step, editor.constant(scales), zero, "", editor.constant(bias)
+        inputs = (
+            values,
+            editor.constant(integers),
+            step,
+            editor.constant(scales),
+            zero,
+            "",
+            editor.constant(bias),
+        )
         editor.node("MatMulIntegerToFloat", *inputs, output=output, domain=MICROSOFT)
 
     for node in nodes:
         if is_product(node):
             multiply(node)
-        elif node.op_type == "Gather" and _is_table(weights.get(node.input[0])) and not any(a.i for a in node.attribute):
-            quantised_look_up(editor, numpy_helper.to_array(weights[node.input[0]]), node.input[1], node.output[0])
+        elif (
+            node.op_type == "Gather"
+            and _is_table(weights.get(node.input[0]))
+            and not any(a.i for a in node.attribute)
+        ):
+            quantised_look_up(
+                editor, numpy_helper.to_array(weights[node.input[0]]), node.input[1], node.output[0]
+            )
         elif sums.isdisjoint(node.output):
             editor.nodes.append(node)
     editor.commit()
@@ -111,4 +131,7 @@ def _ranges(model: onnx.ModelProto, values: list[str], sample: Sequence[Tokens])
             rows = array.reshape(-1, array.shape[-1])
             seen[name].append(_Range(rows.min(axis=0), rows.max(axis=0), rows.mean(axis=0)))
     stacked = {name: _Range(*np.stack(each, axis=1)) for name, each in seen.items()}
-    return {name: _Range(r.low.min(axis=0), r.high.max(axis=0), r.mean.mean(axis=0)) for name, r in stacked.items()}
+    return {
+        name: _Range(r.low.min(axis=0), r.high.max(axis=0), r.mean.mean(axis=0))
+        for name, r in stacked.items()
+    }

@@ -1,6 +1,6 @@
 """Any Hugging Face encoder, as a function from token ids to one vector a layer."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer
 from inscope.training.onnx.hub import fetch, loading_error
 from inscope.training.recipe import Recipe
@@ -31,14 +32,13 @@ class States(NamedTuple):
 class Backbone(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        model, tokenizer = _load(recipe.encoder)
+        model, spec, self.mask_token = _load(recipe.encoder)
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
         # RoBERTa and its kin count positions from just past the padding id.
         self.first_position: int = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
         positions = getattr(model.config, "max_position_embeddings", None) or recipe.max_tokens
         max_tokens = min(recipe.max_tokens, positions - self.first_position)
-        self.tokenizer = Tokenizer.truncating(max_tokens, tokenizer.backend_tokenizer.to_str())
-        self.mask_token: str = tokenizer.mask_token or tokenizer.unk_token or ""
+        self.tokenizer = Tokenizer.truncating(max_tokens, spec)
         self.causal = any(getattr(module, "is_causal", False) for module in self.model.modules())
 
         with torch.no_grad():
@@ -51,10 +51,24 @@ class Backbone(nn.Module):
             for dropout in dropouts(self):
                 dropout.p = recipe.dropout
 
-    def _freeze_below(self, block: int) -> None:
-        """The backward pass then stops there. ALBERT's blocks are all one, so it has nothing below."""
+    def blocks(self) -> nn.ModuleList | None:
+        """The transformer blocks. ALBERT's are all one, so it has no such list."""
         lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
-        if blocks := next((part for part in lists if len(part) == self.depth), None):
+        return next((part for part in lists if len(part) == self.depth), None)
+
+    def keep_blocks(self, places: Collection[int]) -> None:
+        if (blocks := self.blocks()) is None:
+            raise InscopeError(
+                "This encoder has no separate blocks, so it cannot be distilled. Choose another."
+            )
+        for place in reversed(range(self.depth)):
+            if place not in places:
+                del blocks[place]
+        self.depth = self.model.config.num_hidden_layers = len(blocks)
+
+    def _freeze_below(self, block: int) -> None:
+        """The backward pass then stops there."""
+        if blocks := self.blocks():
             first = next(blocks[block].parameters())
             for weights in takewhile(lambda weights: weights is not first, self.model.parameters()):
                 weights.requires_grad_(False)
@@ -76,7 +90,8 @@ def dropouts(module: nn.Module) -> list[nn.Dropout]:
     return [part for part in module.modules() if isinstance(part, nn.Dropout)]
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str) -> tuple[Any, str, str]:
+    """The model, its tokenizer as JSON, and its mask token."""
     fetch(name, "config.json")  # tells a wrong name from a missing network, which transformers does not
     with quiet():
         with suppress(*LOADING_ERRORS):
@@ -87,7 +102,7 @@ def _load(name: str) -> tuple[Any, Any]:
             raise loading_error(name, error) from error
 
 
-def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, Any]:
+def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, str, str]:
     options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **options)
     # Where its files are missing, transformers makes a tokenizer of nothing but special tokens.
@@ -98,7 +113,7 @@ def _from_pretrained(name: str, local_files_only: bool) -> tuple[Any, Any]:
         name, attn_implementation="eager", dtype="float32", **options
     )
     model.config.use_cache = False
-    return model, tokenizer
+    return model, tokenizer.backend_tokenizer.to_str(), tokenizer.mask_token or tokenizer.unk_token or ""
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cache
 from itertools import cycle, islice
@@ -69,7 +69,8 @@ def tune(
     labels = torch.tensor([numbers[example.intent] for example in examples], device=accelerator.device)
     network = make_network(recipe, list(numbers)).to(accelerator.device).eval()
     backbone, rng = network.backbone, random.Random(seed)
-    warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts[:given])
+    if recipe.objectives:  # a student has none, and reads generic texts too
+        warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts[:given])
     objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
     augment = Augmenter(
         backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
@@ -81,7 +82,8 @@ def tune(
     checkpoints = Checkpoints(
         checkpoint, {"network": trained, "objectives": objectives, "optimiser": optimiser, "best": best}
     )
-    pretrained = deepcopy(backbone.state_dict()) if recipe.short_run >= max(steps, 1) else None
+    moving = {name: weights for name, weights in backbone.named_parameters() if weights.requires_grad}
+    pretrained = deepcopy(moving) if recipe.short_run >= max(steps, 1) else None
 
     network.train()
     passes = batches(labels.tolist(), recipe.batch_size, rng, recipe.max_imbalance)
@@ -96,10 +98,7 @@ def tune(
         if tags:  # the intents' names come after the given examples, and have none
             batch = list(zip(batch, cycle(tags.rows[row] if row < given else None for row in rows)))
         outputs = shared_pass(accelerator, prepared, batch)
-        weights = weights_at(recipe, steps, step)
-        loss = _loss(objectives, weights, steps, outputs, labels[rows])
-        if outputs.tag_losses is not None:
-            loss = loss + recipe.tagging * outputs.tag_losses.mean()
+        loss = _loss(recipe, objectives, steps, step, outputs, labels[rows])
         if not loss.isfinite():
             raise InscopeError(f"Training diverged at step {step + 1}. Set a lower learning_rate.")
         accelerator.backward(loss)
@@ -113,7 +112,7 @@ def tune(
         checkpoints.save_if_due(step + 1)
         progress("Training", step + 1, steps)
     best.restore()
-    if pretrained:
+    if pretrained is not None:
         network.lean_on(pretrained)
     accelerator.unwrap_model(prepared, keep_fp32_wrapper=False)  # takes mixed precision off its forward
     return network.cpu().eval()
@@ -126,13 +125,15 @@ def describe_device() -> str:
     return name if precision == "no" else f"{name} in {precision}"
 
 
-def _loss(
-    objectives: Any, weights: Mapping[str, float], steps: int, outputs: Outputs, labels: Tensor
-) -> Tensor:
+def _loss(recipe: Recipe, objectives: Any, steps: int, step: int, outputs: Outputs, labels: Tensor) -> Tensor:
     terms = [
         weight * objectives[name].strength(steps) * objectives[name](outputs, labels)
-        for name, weight in weights.items()
+        for name, weight in weights_at(recipe, steps, step).items()
     ]
+    if outputs.tag_losses is not None:
+        terms.append(recipe.tagging * outputs.tag_losses.mean())
+    if outputs.teacher_losses is not None:
+        terms.append(outputs.teacher_losses.mean())
     return torch.stack(terms).sum()
 
 

@@ -41,8 +41,8 @@ class Network(nn.Module):
 
         Its weights go halfway back, as in WiSE-FT (Wortsman et al. 2022), and the head drops what it barely learned.
         """
-        for name, weights in self.backbone.named_parameters():
-            weights.lerp_(pretrained[name], 0.5)
+        for name, weights in pretrained.items():
+            self.backbone.get_parameter(name).lerp_(weights, 0.5)
         self.head.drop_untrained()
 
     @torch.no_grad()

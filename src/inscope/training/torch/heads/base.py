@@ -21,6 +21,7 @@ class Outputs(NamedTuple):
     # (loss, step) → the embeddings after moving each token vector by `step` along the loss's gradient.
     adversarial: Callable[[Tensor, float], Tensor] | None = None
     tag_losses: Tensor | None = None  # (texts,), in training on data with spans
+    teacher_losses: Tensor | None = None  # (texts,), in distillation
 
     @property
     def embeddings(self) -> Tensor:
