@@ -15,8 +15,8 @@ from inscope.research.bench import scenarios
 from inscope.research.bench.measuring import Scored, entity_metrics
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("scenario", choices=["nlu-benchmark", "nlu-benchmark-50", "snips"])
-parser.add_argument("--recipe", default="default")
+parser.add_argument("scenario", help="nlu-benchmark, nlu-benchmark-50, snips, xsid-de, xsid-ar or xsid-ja")
+parser.add_argument("--recipe")
 parser.add_argument("--set", action="append", metavar="KEY=VALUE")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0])
 parser.add_argument("--rows", type=int, help="train on a random sample of this many rows")

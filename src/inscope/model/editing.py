@@ -133,7 +133,9 @@ def _with_vocabulary(state: ModelState, texts: list[str]) -> ModelState:
     if not texts or not isinstance(state.encoder, OnnxEncoder) or not state.encoder.tokenizer.speller.ranks:
         return state
     old = state.encoder
-    tokenizer = old.tokenizer.reading_with(old.tokenizer.speller.with_words_of(texts), old.tokenizer.preparation)
+    tokenizer = old.tokenizer.reading_with(
+        old.tokenizer.speller.with_words_of(texts), old.tokenizer.preparation
+    )
     return replace(state, encoder=OnnxEncoder(old.graph, tokenizer, old.threads, old.token_bag))
 
 

@@ -19,7 +19,7 @@ KATAKANA, HANGUL = "\u30a1-\u30fa\u30fc", "\uac00-\ud7af"
 class Speller:
     """The words of a model's examples, commonest first. They are checksums, since texts may stay private.
 
-    With an `alphabet`, it reads words of any script, and keeps their case. With none, it reads only a to z.
+    With an `alphabet`, it reads words of any script, and restores their capitals. With none, it reads only a to z.
     """
 
     def __init__(self, checksums: Iterable[int] = (), alphabet: str = "") -> None:
@@ -28,10 +28,13 @@ class Speller:
         self._word = _word_of_any_script() if alphabet else WORD
 
     def with_words_of(self, texts: Iterable[str]) -> "Speller":
-        """With these texts' new words after its own."""
-        counts = Counter(crc32(word.lower().encode()) for text in texts for word in self._word.findall(text))
-        new = (word for word, _ in counts.most_common() if word not in self.ranks)
-        return Speller([*self.ranks, *new], self.alphabet)
+        """With these texts' new words after its own. One that is mostly capitalised is also listed so."""
+        written = Counter(word for text in texts for word in self._word.findall(text))
+        counts = Counter(word.lower() for word in written.elements())
+        words = [word for word, _ in counts.most_common()]
+        if self.alphabet:
+            words += [word.capitalize() for word in words if written[word.capitalize()] > written[word]]
+        return Speller(dict.fromkeys([*self.ranks, *map(_checksum, words)]), self.alphabet)
 
     def correct(
         self, text: str, is_word: Callable[[str], bool], everyday: Callable[[], Mapping[str, int]] = dict
@@ -42,24 +45,36 @@ class Speller:
         """
 
         def corrected(match: re.Match[str]) -> str:
-            word, capitalised = match[0].lower(), bool(self.alphabet) and match[0].istitle()
-            if crc32(word.encode()) in self.ranks or is_word(word) or (capitalised and is_word(match[0])):
+            word = match[0].lower()
+            if _checksum(word) in self.ranks:
+                return self._cased(word, match[0])
+            if is_word(word) or (self.alphabet and is_word(word.capitalize())):
                 return match[0]
             candidates = _within_one_edit(word, self.alphabet)
             checksums = list(map(crc32, map(str.encode, candidates)))
             if known := self.ranks.keys() & checksums:
                 meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
-                return meant.capitalize() if capitalised else meant
+                return self._cased(meant, meant)
             ranks = everyday()
             return min(ranks.keys() & candidates, key=ranks.__getitem__, default=match[0])
 
         return self._word.sub(corrected, text) if self.ranks else text
+
+    def _cased(self, word: str, otherwise: str) -> str:
+        """Customers type "wecker" for "Wecker", which a multilingual encoder takes for another word."""
+        return (
+            word.capitalize() if self.alphabet and _checksum(word.capitalize()) in self.ranks else otherwise
+        )
 
 
 def alphabet_of(texts: Iterable[str]) -> str:
     """The commonest letters of the texts' words."""
     letters = Counter("".join(word for text in texts for word in _word_of_any_script().findall(text.lower())))
     return "".join(sorted(letter for letter, _ in letters.most_common(MAX_LETTERS)))
+
+
+def _checksum(word: str) -> int:
+    return crc32(word.encode())
 
 
 @cache

@@ -1,4 +1,6 @@
-"""Embedding tables in 8 bits, or in 4 where they are very large. Each row has a scale of its own."""
+"""Embedding tables in 8 bits, or in 5⅓ where they are very large. Each row has a scale of its own."""
+
+from statistics import NormalDist
 
 import numpy as np
 from onnx import TensorProto
@@ -9,14 +11,12 @@ from inscope.training.onnx.editing import Editor
 LEVELS = 127
 BLOCK_ROWS = 4096  # rounded at a time, so that no second fp32 table is held
 MAX_ROWS_IN_8_BITS = 200_000  # a multilingual vocabulary has more, and is then four fifths of the model
-# The 16 values that round a standard normal with the least squared error (Max, 1960).
-POSITIVE_LEVELS = np.array([0.1284, 0.3881, 0.6568, 0.9424, 1.2562, 1.6180, 2.0690, 2.7326], np.float32)
-NORMAL_LEVELS = np.concatenate([-POSITIVE_LEVELS[::-1], POSITIVE_LEVELS])
+FEW_LEVELS, PER_CODE = 40, 3  # three such values fit into 16 bits
 
 
 def quantised_look_up(editor: Editor, table: Floats, ids: str, output: str = "") -> str:
     """Add the nodes that give the table's rows for the ids."""
-    look_up = _in_4_bits if len(table) > MAX_ROWS_IN_8_BITS and table.shape[1] % 2 == 0 else _in_8_bits
+    look_up = _in_5_bits if len(table) > MAX_ROWS_IN_8_BITS and table.shape[1] % PER_CODE == 0 else _in_8_bits
     return look_up(editor, table, ids, output)
 
 
@@ -29,19 +29,28 @@ def _in_8_bits(editor: Editor, table: Floats, ids: str, output: str) -> str:
     return editor.node("Mul", editor.node("Cast", own, to=TensorProto.FLOAT), own_scales, output=output)
 
 
-def _in_4_bits(editor: Editor, table: Floats, ids: str, output: str) -> str:
-    """The columns are standardised, and a byte holds the levels of two of them."""
+def _in_5_bits(editor: Editor, table: Floats, ids: str, output: str) -> str:
+    """Standardise the columns, and round them to levels that suit a normal distribution."""
     node, constant = editor.node, editor.constant
     sample = table[:: 1 + len(table) // BLOCK_ROWS]
     centre, spread = sample.mean(axis=0), sample.std(axis=0) + 1e-12
-    pairs, scales = np.empty((len(table), len(centre) // 2), np.uint8), np.empty((len(table), 1), np.float32)
+    # The squared error is least where the levels' density is the cube root of the values'.
+    levels = np.array(
+        [NormalDist(0, 3**0.5).inv_cdf((n + 0.5) / FEW_LEVELS) for n in range(FEW_LEVELS)], np.float32
+    )
+    digits = FEW_LEVELS ** np.arange(PER_CODE)
+    codes, scales = (
+        np.empty((len(table), len(centre) // PER_CODE), np.uint16),
+        np.empty((len(table), 1), np.float32),
+    )
     for rows in _blocks(table):
         standard = (table[rows] - centre) / spread
         scales[rows] = np.sqrt(np.mean(standard**2, axis=1, keepdims=True)) + 1e-12
-        levels = np.searchsorted((NORMAL_LEVELS[1:] + NORMAL_LEVELS[:-1]) / 2, standard / scales[rows])
-        pairs[rows] = 16 * levels[:, ::2] + levels[:, 1::2]
-    own, own_scales = (node("Gather", constant(part), ids) for part in (pairs, scales))
-    decoded = constant(NORMAL_LEVELS[np.stack(np.divmod(np.arange(256), 16), axis=1)][:, None])
+        nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, standard / scales[rows])
+        codes[rows] = nearest.reshape(len(nearest), -1, PER_CODE) @ digits
+    own, own_scales = (node("Gather", constant(part), ids) for part in (codes, scales))
+    # The middle axis keeps this table from being taken for another to quantise.
+    decoded = constant(levels[np.arange(FEW_LEVELS**PER_CODE)[:, None, None] // digits % FEW_LEVELS])
     values = node(
         "Reshape", node("Gather", decoded, node("Cast", own, to=TensorProto.INT32)), constant([0, 0, -1])
     )
