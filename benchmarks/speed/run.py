@@ -1,4 +1,4 @@
-"""inscope against SetFit and sentence-transformers, in turn, on the same texts. docs/results.md has the figures.
+"""inscope's recipes against their peers, in turn, on the same texts. docs/results.md has the figures.
 
 Prints one JSON object a line. Needs Linux, and an idle machine.
 """
@@ -7,7 +7,6 @@ import argparse
 import json
 import random
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,94 +15,134 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
 from inscope.data.writers import write
+from inscope.evaluation.metrics import detection
 from inscope.research.bench import scenarios
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from saved_model import HALVES, half_of
 
 INSCOPE = [sys.executable, "-m", "inscope"]
 SYSTEMS = Path(__file__).with_name("systems.py").resolve()
+PEERS = ("setfit", "model2vec", "semantic-router")
+ONNX_PEERS = ("st-onnx", "st-onnx-int8")
 TEXTS = 1000
-ROUNDS = 3
-PATIENCE = 8.5  # SetFit's training is stopped once it has taken this many times as long as inscope's
+ROUNDS, ASKED_ALONE, ROUNDS_PER_BATCH = 20, 50, 4
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenario")
-    parser.add_argument("--data-dir", type=Path)
-    parser.add_argument("--model", type=Path, help="a model of the scenario, to time no training")
-    parser.add_argument("--setfit-python", help="a Python with setfit")
+    parser.add_argument("models", nargs="+", metavar="NAME=FOLDER", help="models of the scenario")
+    parser.add_argument("--python", required=True, help="a Python with setfit, and the other peers")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--onnx-python", help="a Python with sentence-transformers[onnx]")
+    parser.add_argument(
+        "--tuned-setfit", type=Path, help="a folder. If it is missing, both trainings are timed."
+    )
+    parser.add_argument("--half", choices=HALVES, help="measure quality on this half of the test rows")
+    parser.add_argument("--plot", type=Path, help="a file for AUROC against latency")
+    parser.add_argument("--data-dir", type=Path)
     options = parser.parse_args()
     splits = scenarios.load(options.scenario, options.data_dir, 0)
     texts = random.Random(0).sample(splits.test.texts, min(TEXTS, len(splits.test)))
-    pythons = {"inscope": sys.executable, "setfit": options.setfit_python}
-    pythons |= dict.fromkeys(("st-torch", "st-onnx", "st-onnx-int8"), options.onnx_python)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "train.json").write_text(json.dumps([row[:2] for row in splits.train]))
-        (folder / "texts.json").write_text(json.dumps(texts))
-        if options.model:
-            shutil.copytree(options.model, folder / "model")
-        else:
-            write(splits.train, folder / "train.csv")
-            race_training(folder, options.setfit_python)
-        starts = [seconds([*INSCOPE, "predict", folder / "model", texts[0]]) for _ in range(5)]
-        report(inscope_first_answer_seconds=statistics.median(starts))
-        race_answers(folder, {system: python for system, python in pythons.items() if python})
+        rows = Path(scratch, "train.json")
+        rows.write_text(json.dumps([row[:2] for row in splits.train]))
+        if options.tuned_setfit and not options.tuned_setfit.exists():
+            write(splits.train, table := Path(scratch, "train.csv"))
+            ours = seconds([*INSCOPE, "train", table, "-o", Path(scratch, "model")])
+            theirs = seconds([options.python, SYSTEMS, "train-setfit", rows, options.tuned_setfit])
+            report(train_seconds=ours, setfit_train_seconds=theirs, ratio=theirs / ours)
+
+        models = dict(model.split("=", 1) for model in options.models)
+        commands = {name: [sys.executable, SYSTEMS, "inscope", rows, path] for name, path in models.items()}
+        commands |= {peer: [options.python, SYSTEMS, peer, rows] for peer in ("setfit", *options.peers)}
+        commands["setfit"] += filter(None, [options.tuned_setfit])
+        if options.onnx_python:
+            commands |= {peer: [options.onnx_python, SYSTEMS, peer, rows] for peer in ONNX_PEERS}
+        figures = race(commands, texts, half_of(splits.test, options.half), splits.train.intents)
+    if not options.tuned_setfit:  # with only its head fitted, it is not SetFit that would be measured
+        figures["setfit"] |= {"accuracy": None, "auroc": None}
+    for system, own in figures.items():
+        report(system=system, **own)
+    if options.plot:
+        plot(figures, models, options.plot)
 
 
-def race_training(folder, setfit_python):
-    ours = seconds([*INSCOPE, "train", folder / "train.csv", "-o", folder / "model"])
-    report(inscope_train_seconds=ours)
-    if setfit_python:
-        try:
-            theirs = seconds([setfit_python, SYSTEMS, "train-setfit", folder], PATIENCE * ours, folder)
-            report(setfit_train_seconds=theirs, ratio=theirs / ours)
-        except subprocess.TimeoutExpired:
-            report(setfit_unfinished_after_seconds=PATIENCE * ours, ratio_above=PATIENCE)
-
-
-def race_answers(folder, pythons):
-    """Rounds in which each system has the machine to itself, so that its noise falls on all alike."""
+def race(commands, texts, test, intents):
+    """Many short rounds in which each system has the machine to itself, so that its drift falls on all alike."""
     with ExitStack() as stack:
-        workers, rounds = {}, {system: [] for system in pythons}
-        for system, python in pythons.items():
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            workers[system] = stack.enter_context(
-                subprocess.Popen([python, SYSTEMS, system, folder], **pipes)
-            )
-            if not workers[system].stdout.readline():
-                sys.exit(f"{system} did not start.")
-        for _ in range(ROUNDS):
-            for system, worker in workers.items():
-                time.sleep(0.5)  # for the last one's threads to stop spinning
-                print(file=worker.stdin, flush=True)
-                rounds[system].append(json.loads(worker.stdout.readline()))
-        peaks = {system: peak_megabytes(worker.pid) for system, worker in workers.items()}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        workers = {
+            name: stack.enter_context(subprocess.Popen(each, **pipes)) for name, each in commands.items()
+        }
 
-    def median(system, figure):
-        return statistics.median(figures[figure] for figures in rounds[system])
+        def ask(system, task, texts):
+            print(json.dumps([task, texts]), file=workers[system].stdin, flush=True)
+            return json.loads(workers[system].stdout.readline() or sys.exit(f"{system} has stopped."))
 
-    for system in pythons:
-        latency, throughput = median(system, "median_ms"), median(system, "texts_a_second")
-        report(
-            system=system,
-            median_ms=latency,
-            texts_a_second=throughput,
-            peak_mb=peaks[system],
-            latency_ratio=latency / median("inscope", "median_ms"),
-            throughput_ratio=median("inscope", "texts_a_second") / throughput,
-        )
+        figures = {system: quality(ask(system, "answer", test.texts), test, intents) for system in workers}
+        alone, batched = {system: [] for system in workers}, {system: [] for system in workers}
+        for number in range(ROUNDS):
+            start = number * ASKED_ALONE % (len(texts) - ASKED_ALONE + 1)
+            for system in workers:
+                time.sleep(0.2)  # for the last one's threads to stop spinning
+                alone[system] += ask(system, "alone", texts[start : start + ASKED_ALONE])
+                if number % ROUNDS_PER_BATCH == 0:
+                    batched[system].append(ask(system, "batch", texts))
+        for system, worker in workers.items():
+            one, batch = statistics.median(alone[system]), statistics.median(batched[system])
+            figures[system] |= {
+                "median_ms": 1000 * one,
+                "mean_ms": 1000 * statistics.mean(alone[system]),
+                "texts_a_second": len(texts) / batch,
+                "times_setfit_alone": statistics.median(alone["setfit"]) / one,
+                "times_setfit_batch": statistics.median(batched["setfit"]) / batch,
+                "peak_mb": peak_megabytes(worker.pid),
+            }
+    return figures
+
+
+def quality(answers, test, intents):
+    inside = np.array([not row.out_of_scope and row.intent in intents for row in test])
+    right = np.array([intent == row.intent for (intent, _), row in zip(answers, test, strict=True)])
+    scores = np.array([score for _, score in answers])
+    return {
+        "accuracy": 100 * right[inside].mean(),
+        "auroc": 100 * detection(scores[inside], scores[~inside]).auroc,
+    }
+
+
+def plot(figures, ours, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for system, own in figures.items():
+        if own["auroc"]:
+            point = own["median_ms"], own["auroc"]
+            axes.scatter(*point, color="tab:blue" if system in ours else "tab:gray")
+            axes.annotate(system, point, xytext=(0, -13), textcoords="offset points", ha="center", fontsize=9)
+    axes.set(
+        xscale="log", xlabel="One message, median ms", ylabel="AUROC, %", title="inscope (blue) and its peers"
+    )
+    axes.margins(0.12)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.25, which="both")
+    figure.savefig(path, dpi=110)
 
 
 def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
-def seconds(command, timeout=None, folder=None):
+def seconds(command):
     started = time.perf_counter()
-    subprocess.run(command, stdout=sys.stderr, check=True, timeout=timeout, cwd=folder)
+    subprocess.run(command, stdout=sys.stderr, check=True)
     return time.perf_counter() - started
 
 

@@ -1,92 +1,131 @@
-"""One system, loaded once, and timed on each line of its input. The peers run this in their own environments.
+"""One system, loaded once, which does the task on each line of its input. The peers run this in their own environments.
 
-python systems.py SYSTEM FOLDER    FOLDER has train.json, texts.json and inscope's model
+python systems.py SYSTEM ROWS.json [MODEL]
+
+A system is two functions: one answers texts and is timed, and one reads an intent and a score from each answer.
 """
 
 import json
-import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-ASKED_ALONE = 200
-HEAD_ROWS = 1500  # more would not change the cost of a peer's prediction
 
 
-def inscope(folder, texts, labels):
+def inscope(texts, labels, folder):
     import inscope
 
-    return inscope.load(folder / "model").predict_many
+    model = inscope.load(folder)
+    return model.predict_many, lambda each: (
+        each.candidates[0].intent if each.candidates else None,
+        each.score,
+    )
 
 
-def setfit(folder, texts, labels):
-    """Only the head is fitted: tuning changes the encoder's weights, and not its work."""
+def likeliest(intents):
+    return lambda chances: (str(intents[chances.argmax()]), float(chances.max()))
+
+
+def setfit(texts, labels, folder=None):
+    """With no tuned model, only the head is fitted: tuning changes the encoder's weights, and not its work."""
     from setfit import SetFitModel
 
-    model = SetFitModel.from_pretrained(ENCODER)
-    model.model_head.fit(model.encode(texts), labels)
-    return lambda texts: model.predict_proba(texts, as_numpy=True)
+    model = SetFitModel.from_pretrained(folder or ENCODER)
+    if not folder:
+        model.model_head.fit(model.encode(texts), labels)
+    return lambda texts: model.predict_proba(texts, as_numpy=True), likeliest(model.model_head.classes_)
 
 
-def sentence_transformers(backend):
-    def load(folder, texts, labels):
+def model2vec(texts, labels):
+    """Its classifier, on static vectors that it distils from the same encoder."""
+    from model2vec.distill import distill
+    from model2vec.train import StaticModelForClassification
+
+    classifier = StaticModelForClassification.from_static_model(model=distill(ENCODER)).fit(texts, labels)
+    return classifier.to_pipeline().predict_proba, likeliest(classifier.classes)
+
+
+def semantic_router(texts, labels):
+    """It has no call for a batch."""
+    from semantic_router import IndexedRouter, Route
+    from semantic_router.encoders import HuggingFaceEncoder
+
+    rows = list(zip(texts, labels, strict=True))
+    routes = [
+        Route(name=name, utterances=[t for t, label in rows if label == name]) for name in sorted(set(labels))
+    ]
+    router = IndexedRouter(HuggingFaceEncoder(name=ENCODER), routes)
+    return lambda texts: list(map(router, texts)), lambda choice: (choice.name, choice.confidence)
+
+
+def sentence_transformers(quantised):
+    def load(texts, labels):
         from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
         from sklearn.linear_model import LogisticRegression
 
-        model = SentenceTransformer(ENCODER, backend=backend.removesuffix("-int8"))
-        if backend == "onnx-int8":
-            saved = str(folder / backend)
-            model.save(saved)
-            export_dynamic_quantized_onnx_model(model, "avx2", saved, file_suffix="int8")
-            file = {"file_name": "onnx/model_int8.onnx"}
-            model = SentenceTransformer(saved, backend="onnx", model_kwargs=file)
+        model = SentenceTransformer(ENCODER, backend="onnx")
+        if quantised:
+            with tempfile.TemporaryDirectory() as saved:
+                model.save(saved)
+                export_dynamic_quantized_onnx_model(model, "avx2", saved, file_suffix="int8")
+                file = {"file_name": "onnx/model_int8.onnx"}
+                model = SentenceTransformer(saved, backend="onnx", model_kwargs=file)
         head = LogisticRegression().fit(model.encode(texts), labels)
-        return lambda texts: head.predict_proba(model.encode(texts))
+        return lambda texts: head.predict_proba(model.encode(texts)), likeliest(head.classes_)
 
     return load
 
 
-def train_setfit(texts, labels):
+def train_setfit(texts, labels, folder):
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    arguments = TrainingArguments(num_iterations=20, save_strategy="no", report_to="none")
-    rows = Dataset.from_dict({"text": texts, "label": labels})
-    Trainer(model=SetFitModel.from_pretrained(ENCODER), args=arguments, train_dataset=rows).train()
+    model, rows = SetFitModel.from_pretrained(ENCODER), Dataset.from_dict({"text": texts, "label": labels})
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = TrainingArguments(
+            output_dir=scratch, num_iterations=20, save_strategy="no", report_to="none"
+        )
+        Trainer(model=model, args=arguments, train_dataset=rows).train()
+    model.save_pretrained(folder)
 
 
 SYSTEMS = {
     "inscope": inscope,
     "setfit": setfit,
-    **{f"st-{backend}": sentence_transformers(backend) for backend in ("torch", "onnx", "onnx-int8")},
+    "model2vec": model2vec,
+    "semantic-router": semantic_router,
+    "st-onnx": sentence_transformers(quantised=False),
+    "st-onnx-int8": sentence_transformers(quantised=True),
 }
 
 
-def seconds(predict, texts):
-    started = time.perf_counter()
-    predict(texts)
-    return time.perf_counter() - started
+def work(system, *arguments):
+    replies, sys.stdout = sys.stdout, sys.stderr  # the peers' libraries print
+    predict, read = SYSTEMS[system](*arguments)
 
+    def seconds(texts):
+        started = time.perf_counter()
+        predict(texts)
+        return time.perf_counter() - started
 
-def answer_rounds(system, folder, rows, texts):
-    answers, sys.stdout = sys.stdout, sys.stderr  # the peers' libraries print
-    predict = SYSTEMS[system](folder, *map(list, zip(*rows[:: len(rows) // HEAD_ROWS or 1], strict=True)))
-    predict(texts[:64])
-    print("ready", file=answers, flush=True)
-    for _ in sys.stdin:
-        alone = statistics.median(seconds(predict, [text]) for text in texts[:ASKED_ALONE])
-        figures = {"median_ms": 1000 * alone, "texts_a_second": len(texts) / seconds(predict, texts)}
-        print(json.dumps(figures), file=answers, flush=True)
+    tasks = {
+        "answer": lambda texts: list(map(read, predict(texts))),
+        "alone": lambda texts: [seconds([text]) for text in texts],
+        "batch": seconds,
+    }
+    for task, texts in map(json.loads, sys.stdin):
+        print(json.dumps(tasks[task](texts)), file=replies, flush=True)
 
 
 def main():
-    system, folder = sys.argv[1], Path(sys.argv[2])
-    rows, texts = (json.loads((folder / name).read_bytes()) for name in ("train.json", "texts.json"))
+    system, rows, *folder = sys.argv[1:]
+    texts, labels = map(list, zip(*json.loads(Path(rows).read_bytes()), strict=True))
     if system == "train-setfit":
-        train_setfit(*map(list, zip(*rows, strict=True)))
+        train_setfit(texts, labels, *folder)
     else:
-        answer_rounds(system, folder, rows, texts)
+        work(system, texts, labels, *folder)
 
 
 if __name__ == "__main__":

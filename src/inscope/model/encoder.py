@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -73,7 +72,7 @@ class OnnxEncoder:
         if not self.token_bag:
             return features
         embeddings = with_token_bag(features.embeddings, sequences, self.tokenizer, self.token_bag)
-        return replace(features, embeddings=embeddings)
+        return Features(**vars(features) | {"embeddings": embeddings})
 
     def _run(self, sequences: Sequence[Tokens]) -> Features:
         def run(batch: list[int]) -> Features:
@@ -119,7 +118,8 @@ class OnnxEncoder:
 
 def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # cores take whole batches: one text is too little work to split
+    # Cores take whole batches. Splitting one text gains little, loses more on a busy machine, and hangs a fork's exit.
+    options.intra_op_num_threads = 1
     options.log_severity_level = ERRORS_ONLY
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
