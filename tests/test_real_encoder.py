@@ -118,3 +118,31 @@ def test_without_torch_train_uses_instant_and_says_so(bare, tmp_path):
 
     refused = bare("inscope", "train", SHOP, "-o", tmp_path, "--recipe", "lacl")
     assert refused.returncode == 1 and "needs torch" in refused.stderr and "Traceback" not in refused.stderr
+
+
+def test_without_torch_other_scripts_get_the_multilingual_encoder_and_their_entities(bare, tmp_path):
+    cities = {"weather": ["東京", "大阪", "京都", "札幌"], "train": ["دبي", "عمان", "بيروت", "تونس"]}
+    frames = {
+        "weather": ["[{}](city)の天気は", "明日の[{}](city)は雨ですか"],
+        "train": ["احجز قطارا إلى [{}](city)", "أريد تذكرة قطار إلى [{}](city) غدا"],
+    }
+    rows = [
+        f"{frame.format(city)},{intent}"
+        for intent in frames
+        for frame in frames[intent]
+        for city in cities[intent]
+    ]
+    (tmp_path / "bot.csv").write_text("\n".join(["text,intent", *rows]), encoding="utf-8")
+    run = bare(
+        "inscope", "train", tmp_path / "bot.csv", "--entity-markup", "-o", tmp_path / "model", "--json"
+    )
+    assert "multilingual" in json.loads(run.stdout)["encoder"]
+    assert sum(file.stat().st_size for file in (tmp_path / "model").iterdir()) < 105e6
+
+    texts = ["名古屋の天気は", "\u200fأريد تذكرة قطار إلى القاهرة غدا"]
+    run = bare("inscope", "predict", tmp_path / "model", *texts, "--json")
+    answers = [json.loads(line) for line in run.stdout.splitlines()]
+    assert [answer["intent"] for answer in answers] == ["weather", "train"]
+    spans = [[answer["text"][e["start"] : e["end"]] for e in answer["entities"]] for answer in answers]
+    assert spans == [["名古屋"], ["القاهرة"]]
+    assert_alike(answers, inscope.load(tmp_path / "model").predict_many(texts))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inscope.api import load
+from inscope._loading import load
 from inscope.model.classifier import Classifier
 
 Packed = dict[str, bytes]

@@ -5,6 +5,7 @@ import pytest
 
 import inscope
 from inscope.model import pooling
+from inscope.model.clauses import clauses_of
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.parts import MAX_CLAUSE_WORDS, MAX_PARTS, STRIDE, WINDOW, parts_of
 
@@ -129,3 +130,22 @@ def test_a_saved_model_reads_and_scores_as_it_did(reception, tmp_path):
     )
     assert loaded.predict_many(texts) == reception.predict_many(texts)
     assert loaded.summary() == reception.summary()
+
+
+@pytest.mark.parametrize(
+    ("text", "clauses"),
+    [
+        ("取消我的订单，另外你们几点关门？", ["取消我的订单", "你们几点关门"]),
+        ("注文をキャンセルしてそれから営業時間を教えて", ["注文をキャンセルして", "営業時間を教えて"]),
+        ("ألغ طلبي، وأيضا متى تغلقون؟", ["ألغ طلبي", "متى تغلقون"]),
+        ("תבטלו את ההזמנה וגם מתי אתם סוגרים", ["תבטלו את ההזמנה", "מתי אתם סוגרים"]),
+    ],
+)
+def test_unspaced_and_right_to_left_messages_are_cut_into_clauses(text, clauses):
+    assert [text[start:end] for start, end, _ in clauses_of(text, english=False)] == clauses
+
+
+def test_a_long_clause_with_no_spaces_is_read_in_windows():
+    story = "".join(map(chr, range(0x4E00, 0x4E00 + 200)))
+    parts = parts_of(f"{story[:101]}取消我的订单{story[101:]}")
+    assert max(map(len, parts)) == 20 and any("取消我的订单" in part for part in parts)

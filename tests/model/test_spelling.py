@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 import inscope
-from inscope.model.spelling import MAX_EVERYDAY_RANK, Speller
+from inscope.model.spelling import Speller, alphabet_of
 
 EXAMPLES = ["Reactivate my account", "when is my refund due", "refund the amount", "refund it", "a refill"]
 VOCABULARY = {"mount"}
@@ -41,11 +41,11 @@ def test_the_commoner_word_wins():
 @pytest.mark.parametrize(
     ("typo", "mended"),
     [("umbrela", "umbrella"), ("hose", "house"), ("refnd", "refund"), ("zebr", "zebr"), ("mount", "mount")],
-    ids=["everyday", "commoner", "examples first", "rare", "a word"],
+    ids=["everyday", "commoner", "examples first", "unknown", "a word"],
 )
 def test_failing_the_examples_words_an_everyday_one_is_taken(typo, mended):
-    ranks = {"refind": 1, "mounts": 2, "house": 3, "horse": 4, "umbrella": 5, "zebra": MAX_EVERYDAY_RANK}
-    assert Speller().with_words_of(EXAMPLES).correct(typo, VOCABULARY.__contains__, ranks.get) == mended
+    ranks = {"refind": 1, "mounts": 2, "house": 3, "horse": 4, "umbrella": 5}
+    assert Speller().with_words_of(EXAMPLES).correct(typo, VOCABULARY.__contains__, lambda: ranks) == mended
 
 
 def test_an_english_model_mends_a_word_that_its_examples_lack(reception):
@@ -79,3 +79,23 @@ def test_an_added_intent_brings_its_words(model, tmp_path):
     model.save(tmp_path)
     answers = inscope.load(tmp_path).predict_many(["show me the wether", "show me the weather"])
     assert [answer.intent for answer in answers] == ["sheep", "weather"]
+
+
+@pytest.mark.parametrize(
+    ("example", "typed", "read"),
+    [
+        ("Zeige meine Erinnerungen", "zeige meine erinerungen", "Zeige meine Erinnerungen"),
+        ("den Wecker löschen", "den WECKER löshcen", "den Wecker löschen"),
+        ("отменить заказ", "отмнить закза", "отменить заказ"),
+        ("إعرض كل التذكيرات", "إعرض كل التذكرات؟", "إعرض كل التذكيرات؟"),
+        ("איפה ההזמנה שלי", "איפה ההזמה שלי", "איפה ההזמנה שלי"),
+        ("リマインダーを追加", "新しいリマイダーを追加して", "新しいリマインダーを追加して"),
+        ("我的iphone坏了", "我的iphnoe坏了", "我的iphone坏了"),
+        ("プリセットを表示", "リセットして", "リセットして"),
+        ("我想取消订单", "我不想取消订单", "我不想取消订单"),
+        ("주문취소해주세요", "주문취소안해주세요", "주문취소안해주세요"),
+    ],
+)
+def test_a_bot_in_another_language_corrects_the_words_of_its_own_script(example, typed, read):
+    speller = Speller(alphabet=alphabet_of([example])).with_words_of([example])
+    assert speller.correct(typed, lambda word: False) == read

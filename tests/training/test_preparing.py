@@ -1,12 +1,10 @@
 """What a bot's data decides about how its texts are rewritten."""
 
 import hotel
-import pytest
 
 import inscope
 from inscope.data import Dataset, Example
 from inscope.data.dataset import WordList
-from inscope.training.preparing import is_english
 
 FOREIGN = {
     "spanish": ["quiero cancelar mi reserva", "no hay toallas en el baño", "a qué hora es el desayuno"],
@@ -23,16 +21,6 @@ def with_lists(*lists):
 
 def scores(model, *texts):
     return [prediction.score for prediction in model.predict_many(texts)]
-
-
-def test_english_is_recognised():
-    assert is_english([text for text, _ in hotel.TRAIN])
-
-
-@pytest.mark.parametrize("language", FOREIGN)
-def test_another_language_is_not_taken_for_english(language):
-    assert not is_english(FOREIGN[language])
-    assert not is_english(FOREIGN[language] + ["help"] * 50)  # copies count once
 
 
 def test_a_bot_in_another_language_gets_no_rule_for_english(english):

@@ -3,43 +3,62 @@ import onnx
 import onnxruntime
 import pytest
 import tiny
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from inscope.training.onnx import accuracy as shipping
+from inscope.training.onnx import tables
 from inscope.training.onnx.quantise import quantise
 
 RNG = np.random.default_rng(0)
-TABLE, WEIGHTS = RNG.normal(size=(9, 64)).astype(np.float32), RNG.normal(size=(64, 16)).astype(np.float32)
-TABLE[0], TABLE[1] = 0, 1000 * TABLE[1]  # a dead token and an outlier
+TABLE, WEIGHTS = RNG.normal(size=(300, 48)).astype(np.float32), RNG.normal(size=(48, 16)).astype(np.float32)
+BIAS = RNG.normal(size=16).astype(np.float32)
+TABLE[:, 0], WEIGHTS[0] = 40 * TABLE[:, 0], WEIGHTS[0] / 40  # a channel of outliers
+TABLE[:, 1] = 0
+IDS = np.arange(len(TABLE)).reshape(-1, 10)
 
 
-def quantised(opset):
+def quantised(opset=17, outputs=("out",)):
     model = onnx.parser.parse_model(
-        f'<ir_version: 8, opset_import: ["": {opset}]> g (int64[n, t] ids) => (float[n, t, 16] out)'
-        "{ vectors = Gather(table, ids)  out = MatMul(vectors, weights) }"
+        f'<ir_version: 8, opset_import: ["": {opset}]> g (int64[n, t] input_ids) => (float[n, t, 16] out)'
+        "{ vectors = Gather(table, input_ids)  product = MatMul(vectors, weights)  out = Add(bias, product) }"
     )
-    model.graph.initializer.extend(
-        [numpy_helper.from_array(TABLE, "table"), numpy_helper.from_array(WEIGHTS, "weights")]
-    )
-    quantise(model)
-    assert all(
-        len(tensor.dims) < 2 or tensor.dims[1] == 1 or tensor.data_type == onnx.TensorProto.INT8
-        for tensor in model.graph.initializer
-    )
+    arrays = {"table": TABLE, "weights": WEIGHTS, "bias": BIAS}
+    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in arrays.items())
+    model.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in outputs[1:])
+    quantise(model, IDS.tolist())
     session = onnxruntime.InferenceSession(model.SerializeToString())
-    return lambda ids: session.run(None, {"ids": np.array(ids)})[0]
+    return model, lambda ids: session.run(list(outputs), {"input_ids": ids})
+
+
+def error(values, exact):
+    return np.linalg.norm(values - exact) / np.linalg.norm(exact)
 
 
 @pytest.mark.parametrize("opset", [11, 18])
-def test_each_token_is_rounded_on_its_own_scale(opset):
-    run, exact = quantised(opset), TABLE @ WEIGHTS
-    errors = np.linalg.norm(run([range(9)])[0] - exact, axis=1)
-    assert (errors <= 0.03 * np.linalg.norm(exact, axis=1)).all()
-    assert np.array_equal(run([[2, 3], [0, 1]])[0], run([[2, 3]])[0])
+def test_a_product_survives_outliers_and_ignores_its_batch(opset):
+    model, run = quantised(opset)
+    assert "Add" not in {node.op_type for node in model.graph.node}
+    assert not {"table", "weights"} & {tensor.name for tensor in model.graph.initializer}
+    [together] = run(IDS)
+    assert error(together, TABLE[IDS] @ WEIGHTS + BIAS) < 0.1
+    assert np.array_equal(together[:1], run(IDS[:1])[0])
+
+
+def test_a_product_with_another_use_does_not_take_in_its_bias():
+    out, product = quantised(outputs=("out", "product"))[1](IDS)
+    np.testing.assert_allclose(out - product, np.broadcast_to(BIAS, out.shape), atol=1e-5)
+
+
+def test_a_very_large_table_takes_two_bytes_for_three_values(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS_IN_8_BITS", 100)
+    model, run = quantised(outputs=("out", "vectors"))
+    [codes] = [tensor for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.UINT16]
+    assert len(codes.raw_data) == TABLE.size * 2 / 3
+    assert error(run(IDS)[1], TABLE[IDS]) < 0.05
 
 
 def test_a_model_that_int8_would_change_stays_in_fp32(encoder, monkeypatch):
-    monkeypatch.setattr(shipping, "MIN_MEAN_COSINE", 1)
+    monkeypatch.setattr(shipping, "MIN_MEAN_COSINE", 1.1)
     kept, [warning] = tiny.with_warnings(tiny.train, encoder, settings={"max_steps": 1})
     assert "stays in fp32" in warning
-    assert kept.threshold == tiny.train(encoder, settings={"max_steps": 1, "quantise": False}).threshold
+    assert b"MatMulIntegerToFloat" not in kept._state.encoder.graph

@@ -44,7 +44,7 @@ def assert_ships(model, tmp_path, unseen=tiny.TRAFFIC, exact=True):
 
 @pytest.mark.parametrize("name", ALL_RECIPES)
 def test_every_recipe_ships(name, encoder, decoder, request, tmp_path):
-    recipe, quick = ALL_RECIPES[name], {"head_learning_rate": 1e-2}
+    recipe, quick = ALL_RECIPES[name], {"head_learning_rate": 1e-2, "student_steps": 30}
     if isinstance(recipe, Hosted):
         request.getfixturevalue("host")
         model = inscope.train(tiny.TRAIN, recipe=name)

@@ -1,6 +1,7 @@
 """Scoring messages, and deciding on them. Prediction, calibration and every report go through here."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
@@ -58,17 +59,19 @@ def answer_messages(
 
 
 def _pooled(index: Index, messages: Messages, scores: Scores, closest: list[Nearest]) -> MessageScores:
-    in_scope = np.full(len(messages), -np.inf, scores.in_scope.dtype)
+    in_scope, best = [-inf] * len(messages), [OUTSIDE] * len(messages)
     intents = np.zeros((len(messages), index.bank.intents), scores.intents.dtype)
     reasons: list[Reason] = [reason or "no_label" for reason in messages.unscorable]
     nearest: list[Nearest] = [[] for _ in reasons]
-    named = scores.named
+    named, firsts = scores.named.tolist(), scores.intents.argmax(axis=1).tolist()
     for message, (row, score, reason) in pool(index, messages, scores, closest):
         intents[message] = scores.intents[row]
         if named[row]:
             in_scope[message], reasons[message], nearest[message] = score, reason, closest[row]
-    best = np.where(np.isneginf(in_scope), OUTSIDE, intents.argmax(axis=1))
-    return MessageScores(in_scope, intents, best, reasons, nearest)
+            best[message] = OUTSIDE if score == -inf else firsts[row]
+    return MessageScores(
+        np.array(in_scope, scores.in_scope.dtype), intents, np.array(best, np.intp), reasons, nearest
+    )
 
 
 def decide(scores: MessageScores, rule: Calibration | float) -> Ints:
@@ -80,4 +83,4 @@ def decide(scores: MessageScores, rule: Calibration | float) -> Ints:
 
 def reported(in_scope: Floats, threshold: float) -> Floats:
     """The scores as users see them: a finite number below the threshold stands for −inf."""
-    return np.where(np.isneginf(in_scope), min(-1.0, threshold - 1), in_scope.astype(np.float64))
+    return np.where(in_scope == -inf, min(-1.0, threshold - 1), in_scope.astype(np.float64))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -68,6 +70,12 @@ class Index:
     def intents(self) -> list[str]:
         return self.labels[: self.bank.intents]
 
+    @cached_property
+    def pleasantries(self) -> Bank | None:
+        if self.generic is None:
+            return None
+        return Bank(self.generic.pleasantries, np.zeros(len(self.generic.pleasantries), np.intp), intents=1)
+
     def numbers(self, examples: Iterable[Example]) -> Ints:
         """Where each example's intent stands among the model's."""
         places = {intent: place for place, intent in enumerate(self.intents)}
@@ -89,13 +97,14 @@ class Index:
 
     def score(self, features: Features, neighbours: int = 1) -> tuple[Scores, list[Nearest]]:
         """Each text's scores and nearest examples. It works in blocks, so that no all-pairs matrix is held."""
-        scores = [Scores(np.empty(0, np.float32), np.empty((0, self.bank.intents), np.float32))]
-        nearest: list[Nearest] = []
+        if not len(features):
+            return Scores(np.empty(0, np.float32), np.empty((0, self.bank.intents), np.float32)), []
         size = max(1, MAX_SIMILARITIES // (len(self.bank.labels) + len(self.bank.background)))
-        for start in range(0, len(features), size):
-            block = features[start : start + size]
-            matches = self.bank.search(block.embeddings)
-            scores.append(SCORERS[self.scorer].score(block, matches, self.fitted))
-            rows, cosines = highest(matches.similarities, neighbours)
-            nearest += [list(zip(*pair, strict=True)) for pair in zip(rows, cosines, strict=True)]
-        return Scores(*map(np.concatenate, zip(*scores, strict=True))), nearest
+        if len(features) > size:
+            blocks = (features[start : start + size] for start in range(0, len(features), size))
+            scores, nearest = zip(*(self.score(block, neighbours) for block in blocks), strict=True)
+            return Scores(*map(np.concatenate, zip(*scores, strict=True))), list(chain(*nearest))
+        matches = self.bank.search(features.embeddings)
+        rows, cosines = highest(matches.similarities, neighbours)
+        closest = [list(zip(*pair, strict=True)) for pair in zip(rows, cosines, strict=True)]
+        return SCORERS[self.scorer].score(features, matches, self.fitted), closest

@@ -87,7 +87,8 @@ def _rows(tokenizer: Tokenizer, text: str, whole: Tokens) -> Iterator[tuple[Role
         yield Role.WHOLE, whole
         return
     text = prepare(text)
-    parts = parts_of(text) if len(whole) > MAX_UNCUT_TOKENS or affirmed(text) else []
+    is_long, refuses = len(whole) > MAX_UNCUT_TOKENS, affirmed(text)
+    parts = parts_of(text) if is_long or refuses else []
     rows = [
         (Role.WHOLE, text, whole),
         *((Role.PART, *row) for row in zip(parts, tokenizer(parts), strict=True)),
@@ -95,8 +96,8 @@ def _rows(tokenizer: Tokenizer, text: str, whole: Tokens) -> Iterator[tuple[Role
     for role, wording, tokens in rows:
         if not tokenizer.is_unreadable(tokens):
             yield role, tokens
-            if prepare.english and (affirmative := affirmed(wording)):
+            if prepare.english and (affirmative := refuses if role == Role.WHOLE else affirmed(wording)):
                 yield Role.AFFIRMED, tokenizer([affirmative])[0]
-    if len(whole) > MAX_UNCUT_TOKENS and not parts and not affirmed(text):
+    if is_long and not parts and not refuses:
         clauses = tokenizer([text[start:end] for start, end, _ in clauses_of(text, prepare.english)])
         yield from ((Role.CLAUSE, tokens) for tokens in clauses if not tokenizer.is_unreadable(tokens))

@@ -5,8 +5,6 @@ from itertools import pairwise
 from math import inf, log2
 from typing import NamedTuple
 
-import numpy as np
-
 from inscope.model.index import Index, Nearest
 from inscope.model.messages import Messages, Role
 from inscope.model.prediction import Reason
@@ -31,7 +29,7 @@ def pool(
     index: Index, messages: Messages, scores: Scores, closest: list[Nearest]
 ) -> Iterator[tuple[int, Pooled]]:
     """Each scorable message's position, and its best row."""
-    starts = np.flatnonzero(messages.roles == Role.WHOLE).tolist()
+    starts = [row for row, role in enumerate(messages.roles.tolist()) if role == Role.WHOLE]
     for whole, end in pairwise([*starts, len(messages.roles)]):
         example, cosine = closest[whole][0]
         # The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole.

@@ -29,8 +29,9 @@ def predict(
             best = [max(requests, key=lambda request: request.score).text]
             [alone] = _described(state, best, read_messages(state.encoder, best), top, eligibility)
             prediction = replace(alone, text=prediction.text)
-        requests = requests if prediction.in_scope else []
-        predictions.append(replace(prediction, requests=requests, entities=entities))
+        prediction.requests.extend(requests if prediction.in_scope else ())
+        prediction.entities.extend(entities)
+        predictions.append(prediction)
     return predictions
 
 

@@ -56,7 +56,7 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON. An entity has a `role` and a `group` only where the data gave it one."""
-        fields = vars(self) | {"did_you_mean": list(self.did_you_mean)}
+        fields: dict[str, Any] = vars(self) | {"did_you_mean": list(self.did_you_mean)}
         for name in ("candidates", "nearest", "requests", "entities"):
             fields[name] = [dict(vars(each)) for each in fields[name]]
         for entity in fields["entities"]:

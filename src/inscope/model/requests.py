@@ -16,7 +16,7 @@ from inscope.model.messages import read_messages
 from inscope.model.prediction import Prediction, Reason, Request
 from inscope.model.state import ModelState
 from inscope.scoring.background import MIN_PLEASANTRIES, MIN_PLEASANTRY_COSINE
-from inscope.scoring.bank import SAME, Bank
+from inscope.scoring.bank import SAME
 from inscope.scoring.features import OUTSIDE
 
 # A clause is a further request only if it is accepted, and reaches a minimum that depends on how it is joined.
@@ -73,10 +73,9 @@ def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | Non
     halved = replace(state.calibration, false_reject=state.calibration.false_reject / 2)
     scores, answers = answer_messages(replace(state, calibration=halved), messages, eligibility)
     small_talk = np.isin(answers, index.small_talk)
-    if index.generic and len(messages.owners):
-        pleasantries, wholes = index.generic.pleasantries, messages.wholes()
-        bank = Bank(pleasantries, np.zeros(len(pleasantries), np.intp), intents=1)
-        cosines = bank.search(wholes.features.embeddings).similarities
+    if index.pleasantries and len(messages.owners):
+        wholes = messages.wholes()
+        cosines = index.pleasantries.search(wholes.features.embeddings).similarities
         small_talk[wholes.owners] |= (cosines >= MIN_PLEASANTRY_COSINE).sum(axis=1) >= MIN_PLEASANTRIES
     for place, answer in enumerate(answers):
         intent, reason = (None, scores.reasons[place]) if answer == OUTSIDE else (index.labels[answer], None)

@@ -73,9 +73,9 @@ class Tokenizer:
 
     def split_special(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
         """The special tokens before the text, the text's own, and the special ones after it."""
-        start = next(
-            (place for place, token in enumerate(self._special) if token != tokens[place]), len(self._special)
-        )
+        start = 0
+        while start < len(self._special) and tokens[start] == self._special[start]:
+            start += 1
         end = start + len(tokens) - len(self._special)
         return tokens[:start], tokens[start:end], tokens[end:]
 

@@ -9,6 +9,7 @@ from inscope.scoring.features import Floats, Ints, unit
 
 SAME = 0.999  # the cosine of a text to its own int8 vector is at least this
 QUERY_LENGTH = 4096
+MAX_SPARSE_SHARE = 0.5  # of a column's values that are not zero
 MAX_ARGMAX_PASSES = 200  # up to this many passes for a maximum beat a sort
 MIN_PRODUCTS_FOR_BLAS = (
     4_000_000  # multiplications. With fewer, BLAS gains no time and leaves other cores spinning
@@ -36,10 +37,16 @@ class Bank:
         self.labels = labels
         self.intents = intents
         self.starts = np.searchsorted(labels, np.arange(intents + 1))  # the last: of out-of-scope rows
+        self.has_out_of_scope = bool(self.starts[-1] < len(labels))
         self.firsts = np.flatnonzero([True, *(vectors[1:] != vectors[:-1]).any(axis=1)])  # of each run
         self._repeats = np.diff(self.firsts, append=len(vectors))
-        self.distinct = np.concatenate([vectors[self.firsts], self.background]).astype(np.float32)
-        self._scales = 1 / (QUERY_LENGTH * np.sqrt(np.vecdot(self.distinct, self.distinct)).clip(min=1))
+        distinct = self.distinct
+        self._scales = 1 / (QUERY_LENGTH * np.sqrt(np.vecdot(distinct, distinct)).clip(min=1))
+        # The last columns may be a token bag, which is mostly zeros. A search reads only those that its texts use.
+        self._width = 1 + int(
+            np.flatnonzero(np.mean(distinct != 0, axis=0) > MAX_SPARSE_SHARE).max(initial=0)
+        )
+        self._dense, self._sparse = distinct[:, : self._width].copy(), distinct[:, self._width :].T.copy()
 
     @classmethod
     def of(cls, embeddings: Floats, labels: Ints, intents: int) -> "Bank":
@@ -52,10 +59,21 @@ class Bank:
     def vectors(self) -> Floats:
         return self.stored.astype(np.float32)
 
+    @property
+    def distinct(self) -> Floats:
+        """One vector for each run of equal rows, and then the background."""
+        return np.concatenate([self.stored[self.firsts], self.background], dtype=np.float32)
+
     def search(self, embeddings: Floats) -> "Matches":
         queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
-        small = len(queries) * self.distinct.size < MIN_PRODUCTS_FOR_BLAS
-        products = np.vecdot(queries[:, None], self.distinct) if small else queries @ self.distinct.T
+        dense, sparse = queries[:, : self._width], queries[:, self._width :]
+        if len(queries) * self._dense.size < MIN_PRODUCTS_FOR_BLAS:
+            products = np.vecdot(dense[:, None], self._dense)
+            for row, own in zip(products, sparse, strict=True):
+                [used] = own.nonzero()
+                row += own.take(used) @ self._sparse.take(used, axis=0)
+        else:
+            products = dense @ self._dense.T + sparse @ self._sparse
         cosines = np.maximum(np.minimum(products * self._scales, 1), -1)
         own = cosines[:, : len(self.firsts)]
         has_runs = len(self.firsts) < len(self.stored)
@@ -89,12 +107,12 @@ def as_int8(embeddings: Floats) -> NDArray[np.int8]:
 
 def highest(values: Floats, count: int) -> tuple[list[list[int]], list[list[float]]]:
     """Each row's highest values, falling, as their places and as themselves. Of equals, the first is first."""
-    texts = np.arange(len(values))
+    starts = np.arange(len(values)) * values.shape[1]  # flat indices are much the quickest for one text
     if count > MAX_ARGMAX_PASSES or count >= values.shape[1]:
         places = np.argsort(-values, axis=1, kind="stable")[:, :count]
     else:
         left, places = values.copy(), np.empty((len(values), count), np.intp)
         for rank in range(count):
-            places[:, rank] = left.argmax(axis=1)
-            left[texts, places[:, rank]] = -np.inf
-    return places.tolist(), values[texts[:, None], places].tolist()
+            places[:, rank] = best = left.argmax(axis=1)
+            left.put(starts + best, -np.inf)
+    return places.tolist(), values.take(starts[:, None] + places).tolist()

@@ -42,6 +42,8 @@ class Features:
 
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":
+        if len(parts) == 1:
+            return parts[0]
         names = parts[0].arrays()
         return Features(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from inscope._loading import load
 from inscope._utils import digest
-from inscope.api import load
 from inscope.model.classifier import Classifier
 from inscope.model.folder import MANIFEST
 from inscope.server.settings import logger

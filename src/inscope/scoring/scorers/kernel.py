@@ -76,7 +76,9 @@ def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> S
     in_scope = intents if share == 0.5 else mixed(share)
     best = nearest.max(axis=1)
     weight = BACKGROUND_PENALTY * min(1, NARROW_BOT / matches.bank.intents)
-    penalty = _lead(matches.best_out_of_scope(), best) + weight * _lead(matches.best_of_background(), best)
+    penalty = weight * _lead(matches.best_of_background(), best)
+    if matches.bank.has_out_of_scope:
+        penalty += _lead(matches.best_out_of_scope(), best)
     return Scores(in_scope.max(axis=1) - penalty, intents)
 
 
