@@ -39,6 +39,6 @@ for seed in options.seeds:
     truth = true_labels(splits.test, state.index.intents)
     intents = Scored.of(truth, score_messages(state.index, messages), state.calibration.threshold).metrics()
     figures = {name: intents[name] for name in ("accuracy", "auroc", "fpr95")}
-    figures |= entity_metrics(state, splits.test, messages)
+    figures |= {} if options.no_spans else entity_metrics(state, splits.test, messages)
     percents = {name: round(100 * value, 2) for name, value in figures.items() if value is not None}
     print(json.dumps({"seed": seed, **percents}), flush=True)

@@ -75,8 +75,8 @@ def train(
     )
     dataset = as_dataset(data, labels)
     warn_about(dataset)
-    if recipe is None and encoder is None and "encoder" not in (settings or {}):
-        job = for_language(job, dataset.texts)
+    if recipe is None and encoder is None:
+        job = for_language(job, dataset.texts, settings or {})
     return Classifier(_train(job, dataset, None if valid is None else as_dataset(valid)).state)
 
 
@@ -124,8 +124,8 @@ def audit(
         raise InscopeError("An audit would start eight jobs for a hosted model. Choose another recipe.")
     dataset = as_dataset(data, labels)
     warn_about(dataset)
-    if recipe == "instant" and encoder is None and "encoder" not in (settings or {}):
-        job = for_language(job, dataset.texts)
+    if recipe == "instant" and encoder is None:
+        job = for_language(job, dataset.texts, settings or {})
     examples = canonical(dataset)
     texts = [example.text for example in examples]
 

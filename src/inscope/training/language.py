@@ -1,6 +1,6 @@
 """Identifying the examples' language, and choosing an encoder for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -22,9 +22,9 @@ def language_of(texts: Iterable[str]) -> str:
     return _identified(tuple(distinct[:: 1 + len(distinct) // SAMPLE_SIZE]))
 
 
-def for_language(job: Job, texts: Iterable[str]) -> Job:
-    """The job as it is for English, and otherwise with the multilingual encoder."""
-    if (language := language_of(texts)) == ENGLISH:
+def for_language(job: Job, texts: Iterable[str], settings: Mapping[str, object]) -> Job:
+    """The job as it is for English, and otherwise with the multilingual encoder. The user's settings win."""
+    if "encoder" in settings or (language := language_of(texts)) == ENGLISH:
         return job
     from inscope.training.onnx.hub import fetch
 
@@ -39,7 +39,10 @@ def for_language(job: Job, texts: Iterable[str]) -> Job:
             f"{cause}, and their encoder cannot be fetched. {error} To go on without it, less accurately, "
             f"give {option} (in Python, encoder={job.recipe.encoder!r})."
         ) from error
-    return replace(job, recipe=job.recipe.with_settings({"encoder": MULTILINGUAL}))
+    # This encoder starts out worse at telling intents apart, so even a short run is fully trusted.
+    return replace(
+        job, recipe=job.recipe.with_settings({"encoder": MULTILINGUAL, "short_run": 0, **settings})
+    )
 
 
 @lru_cache(maxsize=64)
