@@ -45,7 +45,10 @@ def test_the_commoner_word_wins():
 )
 def test_failing_the_examples_words_an_everyday_one_is_taken(typo, mended):
     ranks = {"refind": 1, "mounts": 2, "house": 3, "horse": 4, "umbrella": 5}
-    assert Speller().with_words_of(EXAMPLES).correct(typo, VOCABULARY.__contains__, lambda: ranks) == mended
+    assert (
+        Speller().with_words_of(EXAMPLES).correct(typo, {*VOCABULARY, *ranks}.__contains__, lambda: ranks)
+        == mended
+    )
 
 
 def test_an_english_model_mends_a_word_that_its_examples_lack(reception):
@@ -92,6 +95,7 @@ def test_an_added_intent_brings_its_words(model, tmp_path):
         ("リマインダーを追加", "新しいリマイダーを追加して", "新しいリマインダーを追加して"),
         ("我的iphone坏了", "我的iphnoe坏了", "我的iphone坏了"),
         ("プリセットを表示", "リセットして", "リセットして"),
+        ("ช่วยเปิดไฟหน่อย", "ช่วยปิดไฟหน่อย", "ช่วยปิดไฟหน่อย"),
         ("我想取消订单", "我不想取消订单", "我不想取消订单"),
         ("주문취소해주세요", "주문취소안해주세요", "주문취소안해주세요"),
     ],
@@ -99,3 +103,8 @@ def test_an_added_intent_brings_its_words(model, tmp_path):
 def test_a_bot_in_another_language_corrects_the_words_of_its_own_script(example, typed, read):
     speller = Speller(alphabet=alphabet_of([example])).with_words_of([example])
     assert speller.correct(typed, lambda word: False) == read
+
+
+def test_added_texts_do_not_change_how_known_words_are_read():
+    speller = Speller(alphabet="aeimnz").with_words_of(["zeige meine Wecker"]).with_words_of(["Meine Pizza"])
+    assert speller.correct("meine wecker pizza", lambda word: False) == "meine Wecker Pizza"

@@ -6,6 +6,7 @@ import safetensors.numpy
 import tiny
 import torch
 
+from inscope import InscopeError
 from inscope.model.encoder import OnnxEncoder
 from inscope.training.onnx.pretrained import untuned
 from inscope.training.recipe import Recipe
@@ -60,3 +61,11 @@ def test_a_bert_with_another_activation_is_traced(tmp_path):
     graph = to_onnx(network, ["embeddings"])
     assert "Relu" in {node.op_type for node in graph.graph.node}
     assert_computes(graph, network)
+
+
+def test_untuned_keeps_to_its_positions_and_names_damaged_weights(tmp_path):
+    folder = tiny.make_encoder(tmp_path, max_position_embeddings=16)
+    assert tiny.train(folder, recipe="instant").predict("my savings " * 30).candidates
+    (folder / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(InscopeError, match="is not a BERT's weights"):
+        tiny.train(folder, recipe="instant")

@@ -47,10 +47,6 @@ def test_english_stays_english(texts):
     assert language_of(texts) == "en"
 
 
-def test_a_bot_in_two_languages_is_not_english():
-    assert language_of([*ENGLISH[:8], *(text for text, _ in GERMAN)]) == "de"
-
-
 def train(rows, **options):
     with tiny.few_generic_texts():
         return tiny.with_warnings(inscope.train, rows, **options)
@@ -78,6 +74,17 @@ def test_the_choice_is_made_said_and_recorded(encoders, monkeypatch, tmp_path, m
     assert any("'de'" in warning and encoders[1] in warning for warning in warnings)
     assert 'language: "de"' in (tmp_path / "model" / "README.md").read_text()
     assert loaded.predict("frische handtüchr").score == model.predict("frische Handtücher").score
+
+
+def test_a_bot_that_is_mostly_in_english_keeps_its_rules_with_the_other_encoder(encoders):
+    summary = train([*hotel.TRAIN[:10], *GERMAN])[0].summary()
+    assert (summary["language"], summary["encoder"]) == ("en", encoders[1])
+
+
+def test_the_language_can_be_given(encoders):
+    for rows, code, encoder in [(GERMAN, "en", encoders[0]), (hotel.TRAIN, "de", encoders[1])]:
+        summary = train(rows, settings={"language": code})[0].summary()
+        assert (summary["language"], summary["encoder"]) == (code, encoder)
 
 
 def test_english_or_a_named_recipe_or_encoder_is_left_alone(encoders):

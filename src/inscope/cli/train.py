@@ -29,7 +29,7 @@ def train(
     read: Reader,
     data: DataPaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save to.")],
-    recipe: Annotated[str | None, typer.Option(help="The method: default, instant, lacl, ...")] = None,
+    recipe: Annotated[str | None, typer.Option(help="The method: default, fast, instant, lacl, ...")] = None,
     paper: Paper = False,
     encoder: Encoder = None,
     false_reject: Budget = DEFAULT_BUDGET,

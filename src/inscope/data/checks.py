@@ -139,9 +139,8 @@ def _first_by(key: Callable[[Example], str], examples: Iterable[Example]) -> dic
 
 def _relative_place(example: Example, other: Example) -> str:
     """Give the location of `other`, without the file's name if `example` is in the same file."""
-    return (
-        f"line {other.line}" if other.file and other.file == example.file else place(other.file, other.line)
-    )
+    same_file = other.line and other.file and other.file == example.file
+    return f"line {other.line}" if same_file else place(other.file, other.line)
 
 
 def _finding_at(example: Example, kind: str, message: str) -> Finding:

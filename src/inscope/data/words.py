@@ -7,6 +7,8 @@ import unicodedata
 from inscope.data.dataset import text_key
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
+# Thai, Lao, Burmese, Khmer and Korean put no space before a particle, or between words at all.
+JOINED = UNSPACED + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af\uff66-\uff9f"
 # Accents and vowel signs, which \w leaves out.
 MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark)[0] == "M")
 WORD = re.compile(

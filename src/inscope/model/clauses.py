@@ -12,7 +12,10 @@ ENGLISH = r"and(?: then)?|but|also|plus|as well as|additionally|after that|by th
 # Some of these are also English words, so only a bot in another language is cut at them.
 FOREIGN = r"y|e|et|und|och|og|pero|mais|mas|aber|además|también|também|aussi|puis|außerdem|inoltre|и|а также"
 RIGHT_TO_LEFT = "و|ثم|و?أيضا|و?كذلك|وبعد ذلك|و?لكن|וגם|ואז|אבל|בנוסף"
-CHINESE_AND_JAPANESE = "另外|还有|還有|然后|然後|并且|並且|而且|顺便|そして|それから|それと|ついでに"
+# The first three also mean "another" and "there is still", except after a pause.
+CHINESE_AND_JAPANESE = (
+    r"(?<!\w)(?:另外|还有|還有)|然后|然後|并且|並且|而且|顺便|そして|それから|それと(?![もは])|ついでに"
+)
 SENTENCE_END = re.compile(r"[.!?…\n。！？؟]")
 WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_]\S*")
 MIN_WORDS = 2  # "shoes" in "socks and shoes" is no clause

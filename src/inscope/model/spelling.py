@@ -8,12 +8,12 @@ from itertools import repeat
 from string import ascii_lowercase
 from zlib import crc32
 
-from inscope.data.words import MARKS, UNSPACED
+from inscope.data.words import JOINED, MARKS
 
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
 MAX_LETTERS = 80
-KATAKANA, HANGUL = "\u30a1-\u30fa\u30fc", "\uac00-\ud7af"
+KATAKANA = "\u30a1-\u30fa\u30fc"
 
 
 class Speller:
@@ -28,10 +28,10 @@ class Speller:
         self._word = _word_of_any_script() if alphabet else WORD
 
     def with_words_of(self, texts: Iterable[str]) -> "Speller":
-        """With these texts' new words after its own. One that is mostly capitalised is also listed so."""
+        """With these texts' new words after its own. A new one that is mostly capitalised is also listed so."""
         written = Counter(word for text in texts for word in self._word.findall(text))
         counts = Counter(word.lower() for word in written.elements())
-        words = [word for word, _ in counts.most_common()]
+        words = [word for word, _ in counts.most_common() if _checksum(word) not in self.ranks]
         if self.alphabet:
             words += [word.capitalize() for word in words if written[word.capitalize()] > written[word]]
         return Speller(dict.fromkeys([*self.ranks, *map(_checksum, words)]), self.alphabet)
@@ -56,12 +56,12 @@ class Speller:
                 meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
                 return self._cased(meant, meant)
             ranks = everyday()
-            return min(ranks.keys() & candidates, key=ranks.__getitem__, default=match[0])
+            return min(filter(is_word, ranks.keys() & candidates), key=ranks.__getitem__, default=match[0])
 
         return self._word.sub(corrected, text) if self.ranks else text
 
     def _cased(self, word: str, otherwise: str) -> str:
-        """Customers type "wecker" for "Wecker", which a multilingual encoder takes for another word."""
+        """The word capitalised if the examples mostly have it so. An encoder may not know "wecker" as "Wecker"."""
         return (
             word.capitalize() if self.alphabet and _checksum(word.capitalize()) in self.ranks else otherwise
         )
@@ -79,8 +79,8 @@ def _checksum(word: str) -> int:
 
 @cache
 def _word_of_any_script() -> re.Pattern[str]:
-    """A run of letters, or of katakana. One Chinese character or Korean syllable says too much to be a typo."""
-    letter = rf"(?:[^\W\d_{UNSPACED}{HANGUL}]|[{MARKS}])"
+    """A run of letters, or of katakana. Where words are joined, a run is a phrase, which one edit can negate."""
+    letter = rf"(?:(?![{JOINED}])(?:[^\W\d_]|[{MARKS}]))"
     return re.compile("|".join(rf"(?<!{each}){each}{{4,20}}(?!{each})" for each in (letter, f"[{KATAKANA}]")))
 
 

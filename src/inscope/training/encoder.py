@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 
 from inscope.data import Dataset, Example
+from inscope.errors import InscopeError
 from inscope.model.encoder import OnnxEncoder
 from inscope.model.preparation import Preparation
 from inscope.model.spelling import Speller, alphabet_of
@@ -35,6 +36,10 @@ def tune(
 ) -> "Network | None":
     """The network tuned on the in-scope examples, and distilled if the recipe asks. None if it has no objectives."""
     if not job.recipe.objectives:
+        if job.recipe.student_blocks:
+            raise InscopeError(
+                "Only a tuned encoder can be distilled. For student_blocks, use the recipe 'fast'."
+            )
         return None
     require_tuning()
     from inscope.training.torch import loop

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from inscope.errors import InscopeError, warn
 from inscope.training.job import Job
@@ -11,33 +12,42 @@ from inscope.training.recipes import MULTILINGUAL
 ENGLISH = "en"
 ENGLISH_CODES = (ENGLISH, "pcm")  # the library takes terse English for Nigerian Pidgin
 SAMPLE_SIZE = 400
-MIN_CHANCE = 0.9
-MIN_ODDS = 10  # against English, for a text to count as foreign
-MIN_FOREIGN_SHARE = 0.25  # of the examples' bytes
+MIN_ODDS = 10  # against English, for a text to be foreign on its own evidence
+MIN_CHANCE = 0.9  # that the texts together are foreign, for any to be so that does not read as English
+MAX_SHARE_FOR_ENGLISH_ENCODER = 0.25
+
+
+class _Foreign(NamedTuple):
+    """The texts that are not in English."""
+
+    language: str
+    share: float  # of all the texts' bytes
 
 
 def language_of(texts: Iterable[str]) -> str:
-    """The ISO 639 code of the texts' language. It is English unless a good share is clearly in another."""
-    distinct = sorted({text.lower() for text in texts})
-    return _identified(tuple(distinct[:: 1 + len(distinct) // SAMPLE_SIZE]))
+    """The ISO 639 code of the language that most of the text is in."""
+    foreign = _foreign(_sample(texts))
+    return foreign.language if foreign.share > 0.5 else ENGLISH
 
 
 def for_language(job: Job, texts: Iterable[str], settings: Mapping[str, object]) -> Job:
     """The job as it is for English, and otherwise with the multilingual encoder. The user's settings win."""
-    if "encoder" in settings or (language := language_of(texts)) == ENGLISH:
+    if "encoder" in settings or job.recipe.language == ENGLISH:
+        return job
+    foreign = _Foreign(job.recipe.language, 1) if job.recipe.language else _foreign(_sample(texts))
+    if foreign.share <= MAX_SHARE_FOR_ENGLISH_ENCODER:
         return job
     from inscope.training.onnx.hub import fetch
 
-    cause = f"The examples are not in English (they read as {language!r})"
-    option = f"--encoder {job.recipe.encoder}"
-    warn(f"{cause}, so this uses the encoder {MULTILINGUAL}. To keep the English one, give {option}.")
+    cause = f"{'The' if foreign.share > 0.5 else 'Many'} examples are in the language {foreign.language!r}"
+    warn(f"{cause}, so this uses the encoder {MULTILINGUAL}. If they are in English, set language=en.")
     try:
         for file in ("config.json", "tokenizer.json", "model.safetensors"):
             fetch(MULTILINGUAL, file)
     except InscopeError as error:
         raise InscopeError(
             f"{cause}, and their encoder cannot be fetched. {error} To go on without it, less accurately, "
-            f"give {option} (in Python, encoder={job.recipe.encoder!r})."
+            f"give --encoder {job.recipe.encoder} (in Python, encoder={job.recipe.encoder!r})."
         ) from error
     # This encoder starts out worse at telling intents apart, so even a short run is fully trusted.
     return replace(
@@ -45,21 +55,23 @@ def for_language(job: Job, texts: Iterable[str], settings: Mapping[str, object])
     )
 
 
+def _sample(texts: Iterable[str]) -> tuple[str, ...]:
+    distinct = sorted({text.lower() for text in texts})
+    return tuple(distinct[:: 1 + len(distinct) // SAMPLE_SIZE])
+
+
 @lru_cache(maxsize=64)
-def _identified(texts: tuple[str, ...]) -> str:
+def _foreign(texts: tuple[str, ...]) -> _Foreign:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)  # 130 MB, so it is not kept
+    together, chance = identifier.classify(" ".join(texts))
+    odds = 1 if together not in ENGLISH_CODES and chance > MIN_CHANCE else MIN_ODDS
 
-    code, chance = identifier.classify(" ".join(texts))
-    if code not in ENGLISH_CODES and chance > MIN_CHANCE:
-        return code
-
-    # A bot in several languages can read as English when its texts are taken together.
     def is_foreign(text: str) -> bool:
         ranked = identifier.rank(text)
-        return ranked[0][1] > MIN_ODDS * sum(each for name, each in ranked if name in ENGLISH_CODES)
+        return ranked[0][1] > odds * sum(each for code, each in ranked if code in ENGLISH_CODES)
 
     foreign = " ".join(filter(is_foreign, texts))
-    sizes = [len(each.encode(errors="replace")) for each in (foreign, " ".join(texts))]
-    return identifier.classify(foreign)[0] if sizes[0] > MIN_FOREIGN_SHARE * sizes[1] else ENGLISH
+    own, total = (len(each.encode(errors="replace")) for each in (foreign, " ".join(texts)))
+    return _Foreign(identifier.classify(foreign)[0], own / max(total, 1))

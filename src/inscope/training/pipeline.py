@@ -35,12 +35,12 @@ def train(job: Job, dataset: Dataset, valid: Dataset | None = None, split: Split
     split = split or split_rows(job, dataset, valid)
     texts = [example.text for example in split.train]
 
-    language = language_of(dataset.texts)
+    language = job.recipe.language or language_of(dataset.texts)
     preparation = prepare(job, dataset, language)
     extractor = make_rules(job, dataset, language)
     network = tune(job, split.train, preparation, Tagging(dataset) if dataset.spans else None)
     graph, tokenizer = export(job, network, texts, preparation, with_tokens=bool(dataset.spans))
-    network = network if job.extra_outputs else None  # only a benchmark has a further use for its memory
+    network = network if job.extra_outputs else None  # frees its memory, unless a benchmark needs it
     encoder = quantise(job, graph, tokenizer, dataset)
     if extractor and dataset.spans:
         encoder, tagger = learn_tagger(job, dataset, encoder)

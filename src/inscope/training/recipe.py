@@ -14,6 +14,7 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    language: str | None = Field(default=None, pattern=r"^[a-z]{2,3}$")  # of the examples; None identifies it
     max_tokens: int = Field(default=128, ge=8)
     head: str = "last-layer"
     scorer: str = "cosine"

@@ -106,3 +106,9 @@ def test_the_intervals_cover_the_true_difference_95_times_in_100():
         pairs = paired_aurocs(old, new, inside), paired_shares(old > 0, new > 0)
         covered.append([pair.low <= truth <= pair.high for pair, truth in zip(pairs, truths, strict=True)])
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.025)
+
+
+def test_two_perfect_rankings_of_a_few_messages_leave_doubt():
+    scores = np.arange(10.0)
+    pair = paired_aurocs(scores, 2 * scores, scores >= 5)
+    assert (pair.low, pair.high) == pytest.approx((-0.196, 0.196), abs=1e-3)

@@ -35,6 +35,8 @@ def paired_aurocs(old: Floats, new: Floats, inside: NDArray[np.bool_]) -> Paired
     wins = [_share_below(scores[inside], scores[~inside]) for scores in (old, new)]
     losses = [_share_below(scores[~inside], scores[inside]) for scores in (old, new)]
     variance = sum(np.var(after - before, ddof=1) / len(after) for before, after in (wins, losses))
+    # Two perfect rankings have no variance, however few their messages, so half a message stands in for it.
+    variance = variance or (0.5 / min(inside.sum(), (~inside).sum())) ** 2
     before, after = (share.mean() for share in wins)
     return _paired(before, after, after - before, math.sqrt(variance), len(old))
 

@@ -2,10 +2,8 @@
 
 import re
 
-from inscope.data.words import MARKS, UNSPACED
+from inscope.data.words import JOINED, MARKS
 
-# Thai, Lao, Burmese, Khmer and Korean put no space before a particle, or between words at all.
-JOINED = UNSPACED + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af\uff66-\uff9f"
 WORD = re.compile(
     rf"""
     (?i:(?:https?://|www\.)[!-~]*[a-z0-9/])                             # a web address

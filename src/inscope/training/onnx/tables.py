@@ -16,7 +16,9 @@ FEW_LEVELS, PER_CODE = 40, 3  # three such values fit into 16 bits
 
 def quantised_look_up(editor: Editor, table: Floats, ids: str, output: str = "") -> str:
     """Add the nodes that give the table's rows for the ids."""
-    look_up = _in_5_bits if len(table) > MAX_ROWS_IN_8_BITS and table.shape[1] % PER_CODE == 0 else _in_8_bits
+    look_up = (
+        _in_packed_codes if len(table) > MAX_ROWS_IN_8_BITS and table.shape[1] % PER_CODE == 0 else _in_8_bits
+    )
     return look_up(editor, table, ids, output)
 
 
@@ -29,7 +31,7 @@ def _in_8_bits(editor: Editor, table: Floats, ids: str, output: str) -> str:
     return editor.node("Mul", editor.node("Cast", own, to=TensorProto.FLOAT), own_scales, output=output)
 
 
-def _in_5_bits(editor: Editor, table: Floats, ids: str, output: str) -> str:
+def _in_packed_codes(editor: Editor, table: Floats, ids: str, output: str) -> str:
     """Standardise the columns, and round them to levels that suit a normal distribution."""
     node, constant = editor.node, editor.constant
     sample = table[:: 1 + len(table) // BLOCK_ROWS]
