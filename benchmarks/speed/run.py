@@ -28,6 +28,7 @@ INSCOPE = [sys.executable, "-m", "inscope"]
 SYSTEMS = Path(__file__).with_name("systems.py").resolve()
 PEERS = ("setfit", "model2vec", "semantic-router")
 ONNX_PEERS = ("st-onnx", "st-onnx-int8")
+ABOVE = ("default", "accurate")  # in the plot, where their labels would otherwise meet
 TEXTS = 1000
 ROUNDS, ASKED_ALONE, ROUNDS_PER_BATCH = 20, 50, 4
 
@@ -126,7 +127,14 @@ def plot(figures, ours, path):
         if own["auroc"]:
             point = own["median_ms"], own["auroc"]
             axes.scatter(*point, color="tab:blue" if system in ours else "tab:gray")
-            axes.annotate(system, point, xytext=(0, -13), textcoords="offset points", ha="center", fontsize=9)
+            axes.annotate(
+                system,
+                point,
+                xytext=(0, 6 if system in ABOVE else -13),
+                textcoords="offset points",
+                ha="center",
+                fontsize=9,
+            )
     axes.set(
         xscale="log", xlabel="One message, median ms", ylabel="AUROC, %", title="inscope (blue) and its peers"
     )

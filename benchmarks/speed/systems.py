@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SETFIT_ITERATIONS = 5  # a quarter of the 20 that it is usually trained with, and of the time
 
 
 def inscope(texts, labels, folder):
@@ -85,7 +86,7 @@ def train_setfit(texts, labels, folder):
     model, rows = SetFitModel.from_pretrained(ENCODER), Dataset.from_dict({"text": texts, "label": labels})
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
-            output_dir=scratch, num_iterations=20, save_strategy="no", report_to="none"
+            output_dir=scratch, num_iterations=SETFIT_ITERATIONS, save_strategy="no", report_to="none"
         )
         Trainer(model=model, args=arguments, train_dataset=rows).train()
     model.save_pretrained(folder)

@@ -10,7 +10,7 @@ import inscope
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2"])
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-german"])
 def test_a_released_model_gives_its_recorded_answers(name):
     model, recorded = inscope.load(FIXTURES / name), json.loads((FIXTURES / f"{name}.json").read_text())
     assert model.summary().items() >= recorded["summary"].items()

@@ -156,3 +156,14 @@ def test_spans_index_any_message_in_order_alone_or_in_a_batch(lenient):
 
 def test_a_long_message_has_a_bounded_number_of_clauses():
     assert len(clauses_of("a b, " * 2000, english=True)) == MAX_CLAUSES
+
+
+def test_a_clause_that_was_read_as_a_part_is_not_encoded_again(reception, monkeypatch):
+    encoder, encoded = reception._state.encoder, []
+    run = encoder._run
+    monkeypatch.setattr(
+        encoder, "_run", lambda sequences: encoded.extend(map(tuple, sequences)) or run(sequences)
+    )
+    prediction = reception.predict("Please cancel my booking for us. Can you bring more towels to the room")
+    assert [request.intent for request in prediction.requests] == ["cancel", "towels"]
+    assert len(encoded) == len(set(encoded)) == 3

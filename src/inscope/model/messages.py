@@ -33,6 +33,7 @@ class Messages:
     features: Features
     owners: Ints  # for each row of the features: the position of its message
     roles: Ints  # for each row of the features
+    sequences: Sequence[Tokens] = ()  # the rows' tokens, in messages that were read in one block
 
     def __len__(self) -> int:
         return len(self.unscorable)
@@ -50,8 +51,12 @@ class Messages:
         return Messages(self.unscorable, self.features[rows], self.owners[rows], self.roles[rows])
 
 
-def read_messages(encoder: Encoder, texts: Sequence[str], progress: Progress = silent) -> Messages:
+def read_messages(
+    encoder: Encoder, texts: Sequence[str], progress: Progress = silent, earlier: Messages | None = None
+) -> Messages:
+    """A row that the `earlier` messages have too is not encoded again."""
     unscorable: list[Reason | None] = []
+    sequences: list[Tokens] = []
     features, owners, roles = [], [], []
     for block in reported_blocks(texts, BLOCK_SIZE, "Reading messages", progress):
         sequences = []
@@ -64,9 +69,19 @@ def read_messages(encoder: Encoder, texts: Sequence[str], progress: Progress = s
                     roles.append(role)
             unscorable.append(None if isinstance(whole, list) else whole)
         if sequences:
-            features.append(encoder(sequences))
+            features.append(_encoded_again(encoder, sequences, earlier) if earlier else encoder(sequences))
     joined = Features.join(features or [Features(np.empty((0, 0)))])
-    return Messages(unscorable, joined, np.array(owners, np.intp), np.array(roles, np.int8))
+    kept = sequences if len(texts) <= BLOCK_SIZE else ()
+    return Messages(unscorable, joined, np.array(owners, np.intp), np.array(roles, np.int8), kept)
+
+
+def _encoded_again(encoder: Encoder, sequences: Sequence[Tokens], earlier: Messages) -> Features:
+    rows = {tuple(tokens): row for row, tokens in enumerate(earlier.sequences)}
+    features = earlier.features
+    if new := [tokens for tokens in sequences if tuple(tokens) not in rows]:
+        rows |= {tuple(tokens): row for row, tokens in enumerate(new, start=len(features))}
+        features = Features.join([features, encoder(new)])
+    return features[[rows[tuple(tokens)] for tokens in sequences]]
 
 
 def screen(tokenizer: Tokenizer, text: str) -> Tokens | Reason:

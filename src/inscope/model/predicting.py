@@ -21,7 +21,11 @@ def predict(
 ) -> list[Prediction]:
     messages = read_messages(state.encoder, texts)
     wholes = list(_described(state, texts, messages, top, eligibility))
-    found = zip(find_requests(state, wholes, eligibility), find_entities(state, texts, messages), strict=True)
+    found = zip(
+        find_requests(state, wholes, messages, eligibility),
+        find_entities(state, texts, messages),
+        strict=True,
+    )
     predictions = []
     for prediction, (requests, entities) in zip(wholes, found, strict=True):
         # Where an ineligible request outweighed the others, the best of those answers.

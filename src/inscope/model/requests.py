@@ -12,7 +12,7 @@ import numpy as np
 from inscope.model.clauses import Clause, clauses_of
 from inscope.model.decision import answer_messages
 from inscope.model.eligibility import Eligibility
-from inscope.model.messages import read_messages
+from inscope.model.messages import Messages, read_messages
 from inscope.model.prediction import Prediction, Reason, Request
 from inscope.model.state import ModelState
 from inscope.scoring.background import MIN_PLEASANTRIES, MIN_PLEASANTRY_COSINE
@@ -37,12 +37,14 @@ class _Answer(NamedTuple):
 
 
 def find_requests(
-    state: ModelState, predictions: Sequence[Prediction], eligibility: Eligibility | None
+    state: ModelState, predictions: Sequence[Prediction], read: Messages, eligibility: Eligibility | None
 ) -> Iterator[list[Request]]:
     """Each message's requests. One that is rejected has some only if just a part of it is ineligible."""
     clauses = [_clauses(state, prediction) for prediction in predictions]
     texts = [p.text[c.start : c.end] for p, own in zip(predictions, clauses, strict=True) for c in own]
-    answers = _answers(state, texts, eligibility)  # a generator, so it reads nothing if there is no clause
+    answers = _answers(
+        state, texts, read, eligibility
+    )  # a generator, so it reads nothing if there is no clause
     for prediction, own in zip(predictions, clauses, strict=True):
         several = (
             _several(prediction, own, list(islice(answers, len(own))), state.calibration.threshold)
@@ -67,8 +69,10 @@ def _clauses(state: ModelState, prediction: Prediction) -> list[Clause]:
     return [] if is_example else clauses_of(prediction.text, preparation.english)
 
 
-def _answers(state: ModelState, texts: list[str], eligibility: Eligibility | None) -> Iterator[_Answer]:
-    index, messages = state.index, read_messages(state.encoder, texts)
+def _answers(
+    state: ModelState, texts: list[str], earlier: Messages, eligibility: Eligibility | None
+) -> Iterator[_Answer]:
+    index, messages = state.index, read_messages(state.encoder, texts, earlier=earlier)
     # Either of two requests can be falsely rejected, so each has half of the budget.
     halved = replace(state.calibration, false_reject=state.calibration.false_reject / 2)
     scores, answers = answer_messages(replace(state, calibration=halved), messages, eligibility)

@@ -40,13 +40,15 @@ class Bank:
         self.has_out_of_scope = bool(self.starts[-1] < len(labels))
         self.firsts = np.flatnonzero([True, *(vectors[1:] != vectors[:-1]).any(axis=1)])  # of each run
         self._repeats = np.diff(self.firsts, append=len(vectors))
-        distinct = self.distinct
-        self._scales = 1 / (QUERY_LENGTH * np.sqrt(np.vecdot(distinct, distinct)).clip(min=1))
+        distinct = np.concatenate([vectors[self.firsts], self.background])
         # The last columns may be a token bag, which is mostly zeros. A search reads only those that its texts use.
         self._width = 1 + int(
             np.flatnonzero(np.mean(distinct != 0, axis=0) > MAX_SPARSE_SHARE).max(initial=0)
         )
-        self._dense, self._sparse = distinct[:, : self._width].copy(), distinct[:, self._width :].T.copy()
+        self._dense = distinct[:, : self._width].astype(np.float32)
+        self._sparse = distinct[:, self._width :].T.astype(np.float32, order="C")
+        squares = np.vecdot(self._dense, self._dense) + np.einsum("ij,ij->j", self._sparse, self._sparse)
+        self._scales = 1 / (QUERY_LENGTH * np.sqrt(squares).clip(min=1))
 
     @classmethod
     def of(cls, embeddings: Floats, labels: Ints, intents: int) -> "Bank":
