@@ -119,14 +119,14 @@ def test_a_learned_span_wins_and_a_platforms_type_gets_its_value(bag):
 
 def test_a_plain_type_with_many_spans_is_the_users_own():
     rows = [(f"on [day {n}](date) for [{n}](money)", "a") for n in range(30)]
-    assert make_parsers(marked.dataset(rows), (), "en").kinds == {}
-    assert make_parsers(marked.dataset(rows[:5]), (), "en").kinds == {"date": "date"}
-    assert make_parsers(marked.dataset(rows), ["date"], "en").always_parsed == ["date"]
+    assert make_parsers(marked.dataset(rows), (), None, "en").kinds == {}
+    assert make_parsers(marked.dataset(rows[:5]), (), None, "en").kinds == {"date": "date"}
+    assert make_parsers(marked.dataset(rows), ["date"], None, "en").always_parsed == ["date"]
 
 
 def test_a_type_of_nothing_but_addresses_is_an_email():
     rows = [("to [a@b.org](contact)", "a"), ("ask [c@d.org](who) or [ann](who)", "a")]
-    assert make_parsers(marked.dataset(rows), (), "en").kinds == {"contact": "email"}
+    assert make_parsers(marked.dataset(rows), (), None, "en").kinds == {"contact": "email"}
 
 
 def test_types_can_be_asked_for(cli, bag, tmp_path):

@@ -167,3 +167,12 @@ def test_a_clause_that_was_read_as_a_part_is_not_encoded_again(reception, monkey
     prediction = reception.predict("Please cancel my booking for us. Can you bring more towels to the room")
     assert [request.intent for request in prediction.requests] == ["cancel", "towels"]
     assert len(encoded) == len(set(encoded)) == 3
+
+
+def test_a_clause_that_gives_an_address_is_no_further_request(reception):
+    def intents(ending):
+        prediction = reception.predict(f"please cancel my booking. The breakfast buffet is {ending}")
+        return [request.intent for request in prediction.requests]
+
+    assert intents("early") == ["cancel", "breakfast"]
+    assert intents("ana@example.org") == ["cancel"]

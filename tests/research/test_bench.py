@@ -33,7 +33,7 @@ ROW_COUNTS = {  # intents, train, in-scope test, out-of-scope test
     "hint3-curekart": (28, 600, 452, 539),
     "nlu-benchmark": (64, 9960, 1076, 0),
     "snips": (7, 13084, 700, 0),
-    "xsid-de": (8, 332, 187, 113),
+    "xsid-de": (8, 321, 187, 113),
     "xsid-ar": (8, 332, 187, 113),
     "xsid-ja": (5, 183, 101, 49),
 }

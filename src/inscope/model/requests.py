@@ -14,6 +14,7 @@ from inscope.model.decision import answer_messages
 from inscope.model.eligibility import Eligibility
 from inscope.model.messages import Messages, read_messages
 from inscope.model.prediction import Prediction, Reason, Request
+from inscope.model.preparation import ADDRESS
 from inscope.model.state import ModelState
 from inscope.scoring.background import MIN_PLEASANTRIES, MIN_PLEASANTRY_COSINE
 from inscope.scoring.bank import SAME
@@ -24,7 +25,10 @@ from inscope.scoring.features import OUTSIDE
 ANNOUNCING = re.compile(r"also|plus|then|additionally|after that|by the way|btw", re.IGNORECASE)
 MIN_SCORE, MIN_SCORE_AFTER_COMMA = 0.35, 0.45
 CLAUSE_PENALTY = 0.04  # for each doubling of the clauses, since each is one more chance of a false match
-CONDITION = re.compile(r"(?:if|since|because|although|though|unless)\b", re.IGNORECASE)  # asks for nothing
+# A condition, a reason, or the writer's address.
+ASKS_NOTHING = re.compile(
+    rf"^(?:if|since|because|although|though|unless)\b|\bis:? (?:{ADDRESS.pattern})$", re.IGNORECASE
+)
 
 
 class _Answer(NamedTuple):
@@ -94,9 +98,8 @@ def _several(
     for place, (intent, score, reason, small_talk) in enumerate(answers):
         if small_talk or reason not in (None, "low_score"):
             continue
-        stands_alone = score >= _min_score(clauses, place, threshold) and not CONDITION.match(
-            message.text, clauses[place].start
-        )
+        text = message.text[clauses[place].start : clauses[place].end]
+        stands_alone = score >= _min_score(clauses, place, threshold) and not ASKS_NOTHING.search(text)
         if intent is not None and (intent == message.intent or stands_alone):
             asking[place] = intent
         else:

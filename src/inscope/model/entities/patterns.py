@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from inscope.data.dataset import Pattern
+from inscope.data.words import JOINED
 from inscope.model.entities.entity import Entity, exact_match
-from inscope.model.entities.words import JOINED
 
 PATTERN_SECONDS = 0.05  # for one pattern on one message
 MESSAGE_SECONDS = 0.25  # for all of them
