@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
+from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -52,8 +53,6 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(f"inscope {version('inscope')}")
         raise typer.Exit
 

@@ -46,9 +46,8 @@ def find_requests(
     """Each message's requests. One that is rejected has some only if just a part of it is ineligible."""
     clauses = [_clauses(state, prediction) for prediction in predictions]
     texts = [p.text[c.start : c.end] for p, own in zip(predictions, clauses, strict=True) for c in own]
-    answers = _answers(
-        state, texts, read, eligibility
-    )  # a generator, so it reads nothing if there is no clause
+    # This is a generator, so it reads nothing if there is no clause.
+    answers = _answers(state, texts, read, eligibility)
     for prediction, own in zip(predictions, clauses, strict=True):
         several = (
             _several(prediction, own, list(islice(answers, len(own))), state.calibration.threshold)

@@ -38,7 +38,7 @@ class Tokenizer:
 
     def reading_with(self, speller: Speller, preparation: Preparation | None) -> "Tokenizer":
         """A copy that shares the vocabulary, since a multilingual one takes 300 MB."""
-        other = object.__new__(Tokenizer)
+        other = object.__new__(Tokenizer)  # `copy.copy` would parse it again, through `__reduce__`
         vars(other).update(vars(self), speller=speller, preparation=preparation)
         return other
 

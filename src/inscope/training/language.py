@@ -23,11 +23,15 @@ class _Foreign(NamedTuple):
     language: str
     share: float  # of all the texts' bytes
 
+    @property
+    def is_most(self) -> bool:
+        return self.share > 0.5
+
 
 def language_of(texts: Iterable[str]) -> str:
     """The ISO 639 code of the language that most of the text is in."""
     foreign = _foreign(_sample(texts))
-    return foreign.language if foreign.share > 0.5 else ENGLISH
+    return foreign.language if foreign.is_most else ENGLISH
 
 
 def for_language(job: Job, texts: Iterable[str], settings: Mapping[str, object]) -> Job:
@@ -39,7 +43,7 @@ def for_language(job: Job, texts: Iterable[str], settings: Mapping[str, object])
         return job
     from inscope.training.onnx.hub import fetch
 
-    cause = f"{'The' if foreign.share > 0.5 else 'Many'} examples are in the language {foreign.language!r}"
+    cause = f"{'The' if foreign.is_most else 'Many'} examples are in the language {foreign.language!r}"
     warn(f"{cause}, so this uses the encoder {MULTILINGUAL}. If they are in English, set language=en.")
     try:
         for file in ("config.json", "tokenizer.json", "model.safetensors"):

@@ -19,13 +19,14 @@ MAX_BATCH_DRIFT = 1e-4
 
 def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Sequence[str]) -> bytes:
     """Quantise the model to int8. Keep fp32 if sample embeddings change too much or depend on their batch."""
-    sample = tokenizer(_spread(texts))
+    own = _spread(texts)
+    sample = tokenizer(own)
     fp32 = model.SerializeToString()
     expected = unit(OnnxEncoder(fp32, tokenizer)(sample).embeddings)
 
     # The ranges must hold for what customers write too: other topics, mash, and messages of full length.
     unlike = _spread(pleasantries() + others())
-    long = [" ".join(each) for each in (_spread(texts), unlike, unlike[::-1])]
+    long = [" ".join(each) for each in (own, unlike, unlike[::-1])]
     quantise(model, [tokens for tokens in sample + tokenizer(unlike + long) if tokens])
     int8_encoder = OnnxEncoder(model.SerializeToString(), tokenizer)
     together = unit(int8_encoder(sample).embeddings)

@@ -1,6 +1,6 @@
 """BERT's graph, written straight from its weights. MiniLM is a BERT.
 
-It has a third of a traced graph's nodes, and one product for queries, keys and values. Making it needs no torch.
+It has under half of a traced graph's nodes, and one product for queries, keys and values. Making it needs no torch.
 """
 
 from collections.abc import Mapping

@@ -55,10 +55,8 @@ class Editor:
         for index in reversed(range(len(self._graph.initializer))):
             if self._graph.initializer[index].name not in read:
                 del self._graph.initializer[index]
-        undeclared = {node.domain for node in self.nodes} - {
-            entry.domain for entry in self.model.opset_import
-        }
-        if MICROSOFT in undeclared:
+        declared = any(entry.domain == MICROSOFT for entry in self.model.opset_import)
+        if not declared and any(node.domain == MICROSOFT for node in self.nodes):
             self.model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
         replaced = len(self._graph.node)
         self._graph.node.extend(self.nodes)
