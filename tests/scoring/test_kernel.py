@@ -39,11 +39,13 @@ def by_hand(bank, query):
     nearest = {label: max(cosine(query, a) for a, own in rows if own == label) for _, label in rows}
     intents = []
     for intent in range(bank.intents):
-        weights = np.linalg.solve(gram, [float(label == intent) for _, label in rows])
+        targets = {intent: 1, bank.intents: -0.3}
+        weights = np.linalg.solve(gram, [targets.get(label, 0) for _, label in rows])
         ridge = sum(weight * similarity(query, a) for weight, (a, _) in zip(weights, rows, strict=True))
         intents.append((nearest[intent] + ridge) / 2)
     best = max(nearest[intent] for intent in range(bank.intents))
-    outside, generic = (max(0, nearest[rival] - best) / (1 - best) for rival in (bank.intents, None))
+    bars = {bank.intents: max(best, 0.7), None: best}
+    outside, generic = (max(0, nearest[rival] - bar) / (1 - bar) for rival, bar in bars.items())
     return max(intents) - outside - 0.25 * generic, intents
 
 
@@ -69,6 +71,13 @@ def test_an_out_of_scope_example_costs_more_than_a_generic_text(intents, generic
     bank = Bank.of(axes[:-1], np.arange(intents + 1), intents).with_background(as_int8(axes[-1:]))
     scores = score(bank, np.array([axes[-2], axes[-1], axes[0] + 0.9 * axes[-1] + 0.9 * axes[-2]]))
     assert scores.intents.max(axis=1) - scores.in_scope == pytest.approx([1, generic_penalty, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(("cosine", "penalty"), [(0.6, 0), (0.7, 0), (0.85, 0.5)])
+def test_an_out_of_scope_example_vetoes_only_its_rewordings(cosine, penalty):
+    bank = Bank.of(np.eye(3)[:2], np.arange(2), intents=1)
+    scores = score(bank, np.array([[0.3, cosine, math.sqrt(1 - 0.3**2 - cosine**2)]]))
+    assert scores.intents[0] - scores.in_scope == pytest.approx([penalty], abs=2e-3)
 
 
 def test_only_an_intent_with_many_times_the_medians_examples_is_handicapped():

@@ -1,7 +1,7 @@
 """The nearest example, averaged with kernel ridge regression on all of them.
 
-The regression gives 1 for an intent's examples and 0 for every other text, the background's too. So it weighs
-all the examples, where the nearest one alone is easily fooled, and it falls off towards generic texts.
+The regression gives 1 for an intent's examples, 0 for other intents' and the background, and a little less for
+out-of-scope examples. So it weighs all the examples, where the nearest one alone is easily fooled.
 """
 
 import math
@@ -14,6 +14,9 @@ from inscope.scoring.scorers.base import Fitted, Scorer, Scores
 
 SHARPNESS = 2
 RIDGE = 0.3
+OUT_OF_SCOPE_TARGET = -0.3
+# An out-of-scope example vetoes only its rewordings. Many genuine messages are loosely nearer to one than to an intent.
+MIN_REWORDING_COSINE = 0.7
 BACKGROUND_PENALTY = 0.25
 NARROW_BOT = 20  # intents. The more a bot has beyond these, the likelier that a generic text is one of them
 # An intent with many times the median's examples has one near any text, so it loses this for each factor of e.
@@ -40,13 +43,16 @@ def scarcity(sizes: Ints) -> float:
 
 def fit_ridge(bank: Bank) -> Fitted:
     """The weights, (distinct vectors and background, intents), that solve (K + λI) W = Y."""
-    labels = np.concatenate([bank.labels[bank.firsts], np.full(len(bank.background), bank.labels[-1] + 1)])
+    background = bank.labels[-1] + 1
+    labels = np.concatenate([bank.labels[bank.firsts], np.full(len(bank.background), background)])
     rows = _fitted_rows(labels)
     directions = unit(bank.distinct[rows])
     gram = kernel(directions @ directions.T)
     gram[np.diag_indices_from(gram)] += RIDGE
     weights = np.zeros((len(labels), bank.intents), np.float32)
-    weights[rows] = np.linalg.solve(gram, labels[rows, None] == np.arange(bank.intents))
+    targets = (labels[rows, None] == np.arange(bank.intents)).astype(np.float32)
+    targets[(labels[rows] >= bank.intents) & (labels[rows] < background)] = OUT_OF_SCOPE_TARGET
+    weights[rows] = np.linalg.solve(gram, targets)
     sizes = np.diff(bank.starts)
     surplus = np.log(sizes / (MAX_IMBALANCE * np.median(sizes))).clip(min=0)
     return {
@@ -63,7 +69,7 @@ def _fitted_rows(labels: Ints) -> Ints:
 
 
 def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> Scores:
-    """An example itself scores 1. A text that is nearer to an out-of-scope one than to any intent's loses."""
+    """An example itself scores 1. A text that is nearer to the background, or rewords an out-of-scope one, loses."""
     nearest = matches.best_of_each_intent()
     # One product a text, so that the order of its sums does not depend on the batch.
     ridge = (kernel(matches.distinct)[:, None] @ fitted["weights"])[:, 0]
@@ -78,7 +84,7 @@ def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> S
     weight = BACKGROUND_PENALTY * min(1, NARROW_BOT / matches.bank.intents)
     penalty = weight * _lead(matches.best_of_background(), best)
     if matches.bank.has_out_of_scope:
-        penalty += _lead(matches.best_out_of_scope(), best)
+        penalty += _lead(matches.best_out_of_scope(), np.maximum(best, MIN_REWORDING_COSINE))
     return Scores(in_scope.max(axis=1) - penalty, intents)
 
 
