@@ -8,13 +8,17 @@ import argparse
 import statistics
 import time
 from dataclasses import replace
+from operator import truediv
 from pathlib import Path
 
 import onnx
 
 import inscope
+from inscope._utils import blocks
 from inscope.model.encoder import TOKENS, OnnxEncoder
 from inscope.research.bench import scenarios
+
+TURN = 50  # messages. The models take short turns, since a machine's speed drifts
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("scenario")
@@ -50,10 +54,11 @@ models = {"without": without_tagging(tagging), "with": tagging}
 texts = scenarios.load(options.scenario, options.data_dir).test.texts
 texts = texts[:: max(1, len(texts) // options.messages)]
 alone, batched = {name: [] for name in models}, {name: [] for name in models}
-for _ in range(3):  # the models take turns, since a machine's speed drifts
+for block in 3 * list(blocks(texts, TURN)):
     for name, model in models.items():
-        alone[name] += [seconds(model.predict, text) for text in texts]
-        batched[name].append(seconds(model.predict_many, texts) / len(texts))
+        alone[name].append(statistics.median(seconds(model.predict, text) for text in block))
+        batched[name].append(seconds(model.predict_many, block) / len(block))
 for title, times in {"One message": alone, "In a batch": batched}.items():
     before, after = (1000 * statistics.median(times[name]) for name in models)
-    print(f"{title}: {before:.2f} ms without tagging, {after:.2f} ms with it ({after / before - 1:+.1%})")
+    ratio = statistics.median(map(truediv, times["with"], times["without"]))
+    print(f"{title}: {before:.2f} ms without tagging, {after:.2f} ms with it; {ratio - 1:+.1%} in the median turn")

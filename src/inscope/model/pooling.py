@@ -29,8 +29,9 @@ def pool(
     index: Index, messages: Messages, scores: Scores, closest: list[Nearest]
 ) -> Iterator[tuple[int, Pooled]]:
     """Each scorable message's position, and its best row."""
-    starts = [row for row, role in enumerate(messages.roles.tolist()) if role == Role.WHOLE]
-    for whole, end in pairwise([*starts, len(messages.roles)]):
+    roles = messages.roles.tolist()
+    starts = [row for row, role in enumerate(roles) if role == Role.WHOLE]
+    for whole, end in pairwise([*starts, len(roles)]):
         example, cosine = closest[whole][0]
         # The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole.
         if example >= index.bank.starts[-1]:
@@ -39,12 +40,12 @@ def pool(
         elif end == whole + 1 or cosine >= SAME:
             pooled = Pooled(whole, scores.in_scope[whole], "low_score")
         else:
-            pooled = _best_row(index.small_talk, messages, scores, range(whole, end))
+            pooled = _best_row(index.small_talk, roles, scores, range(whole, end))
         yield messages.owners[whole], pooled
 
 
-def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: range) -> Pooled:
-    parts = [row for row in rows if messages.roles[row] == Role.PART]
+def _best_row(small_talk: list[int], roles: list[int], scores: Scores, rows: range) -> Pooled:
+    parts = [row for row in rows if roles[row] == Role.PART]
     intents = {row: scores.intents[row].argmax() for row in (rows[0], *parts)}
     ranked = {row: float(scores.in_scope[row]) for row in intents}
     for part in parts:
@@ -59,14 +60,14 @@ def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: r
         ranked[rows[0]] = min(ranked[rows[0]], (ranked[rows[0]] + least) / 2)
 
     # Two requests that only a conjunction joins dilute each other, so the message scores as the weaker one does.
-    if pair := _two_requests(small_talk, messages, scores, rows):
+    if pair := _two_requests(small_talk, roles, scores, rows):
         stronger, weaker = pair
         ranked[stronger] = float(scores.in_scope[weaker]) - PART_PENALTY
 
     # A row is a refusal if the bot knows it as well without the negation. An opt-out intent knows it worse.
     reason: Reason = "low_score"
     for row in ranked:
-        if row + 1 in rows and messages.roles[row + 1] == Role.AFFIRMED:
+        if row + 1 in rows and roles[row + 1] == Role.AFFIRMED:
             negated, affirmative = scores.intents[row : row + 2].max(axis=1)
             if negated < affirmative + REFUSAL_MARGIN:
                 ranked[row] -= REFUSAL_PENALTY
@@ -77,10 +78,10 @@ def _best_row(small_talk: list[int], messages: Messages, scores: Scores, rows: r
 
 
 def _two_requests(
-    small_talk: list[int], messages: Messages, scores: Scores, rows: range
+    small_talk: list[int], roles: list[int], scores: Scores, rows: range
 ) -> tuple[int, int] | None:
     """The best clause, and the best one of another intent."""
-    clauses = [row for row in rows if messages.roles[row] == Role.CLAUSE]
+    clauses = [row for row in rows if roles[row] == Role.CLAUSE]
     best_of_intent: dict[int, int] = {}
     for row in sorted(clauses, key=lambda row: -scores.in_scope[row]):
         best_of_intent.setdefault(int(scores.intents[row].argmax()), row)

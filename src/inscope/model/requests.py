@@ -77,9 +77,8 @@ def _answers(
 ) -> Iterator[_Answer]:
     index, messages = state.index, read_messages(state.encoder, texts, earlier=earlier)
     # Either of two requests can be falsely rejected, so each has half of the budget.
-    halved = replace(state.calibration, false_reject=state.calibration.false_reject / 2)
-    scores, answers = answer_messages(replace(state, calibration=halved), messages, eligibility)
-    small_talk = np.isin(answers, index.small_talk)
+    scores, answers = answer_messages(replace(state, calibration=state.calibration.halved), messages, eligibility)
+    small_talk = np.array([answer in index.small_talk for answer in answers.tolist()])
     if index.pleasantries and len(messages.owners):
         wholes = messages.wholes()
         cosines = index.pleasantries.search(wholes.features.embeddings).similarities

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import repeat
 from string import ascii_lowercase
+from typing import Any
 from zlib import crc32
 
 from inscope.data.words import JOINED, MARKS
@@ -13,6 +14,7 @@ from inscope.data.words import JOINED, MARKS
 WORD = re.compile(r"\b[A-Za-z]{4,20}\b")  # a shorter word is one edit from too many others
 MIN_LENGTH_TO_SUBSTITUTE = 6
 MAX_LETTERS = 80
+MAX_RECENT_WORDS = 256
 KATAKANA = "\u30a1-\u30fa\u30fc"
 
 
@@ -26,6 +28,11 @@ class Speller:
         self.ranks = {checksum: rank for rank, checksum in enumerate(checksums)}
         self.alphabet = alphabet
         self._word = _word_of_any_script() if alphabet else WORD
+        self._recent: dict[str, str] = {}  # corrections, since a message's parts and clauses repeat its words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle must not hold the recent words, which are customers'."""
+        return Speller, (list(self.ranks), self.alphabet)
 
     def with_words_of(self, texts: Iterable[str]) -> "Speller":
         """With these texts' new words after its own. A new one that is mostly capitalised is also listed so."""
@@ -45,20 +52,28 @@ class Speller:
         """
 
         def corrected(match: re.Match[str]) -> str:
-            word = match[0].lower()
-            if _checksum(word) in self.ranks:
-                return self._cased(word, match[0])
-            if is_word(word) or (self.alphabet and is_word(word.capitalize())):
-                return match[0]
-            candidates = _within_one_edit(word, self.alphabet)
-            checksums = list(map(crc32, map(str.encode, candidates)))
-            if known := self.ranks.keys() & checksums:
-                meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
-                return self._cased(meant, meant)
-            ranks = everyday()
-            return min(filter(is_word, ranks.keys() & candidates), key=ranks.__getitem__, default=match[0])
+            written = match[0]
+            if (meant := self._recent.get(written)) is None:
+                if len(self._recent) >= MAX_RECENT_WORDS:
+                    self._recent.clear()
+                meant = self._recent[written] = self._meant(written, is_word, everyday)
+            return meant
 
         return self._word.sub(corrected, text) if self.ranks else text
+
+    def _meant(self, written: str, is_word: Callable[[str], bool], everyday: Callable[[], Mapping[str, int]]) -> str:
+        word = written.lower()
+        if _checksum(word) in self.ranks:
+            return self._cased(word, written)
+        if is_word(word) or (self.alphabet and is_word(word.capitalize())):
+            return written
+        candidates = _within_one_edit(word, self.alphabet)
+        checksums = list(map(crc32, map(str.encode, candidates)))
+        if known := self.ranks.keys() & checksums:
+            meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
+            return self._cased(meant, meant)
+        ranks = everyday()
+        return min(filter(is_word, ranks.keys() & candidates), key=ranks.__getitem__, default=written)
 
     def _cased(self, word: str, otherwise: str) -> str:
         """The word capitalised if the examples mostly have it so. An encoder may not know "wecker" as "Wecker"."""

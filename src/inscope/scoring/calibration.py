@@ -73,6 +73,11 @@ class Calibration:
         quantile = float(np.sort(self.scores)[self.rank - 1])
         return _steadied(quantile, self.scores, self.false_reject) if self.source == "cross-fit" else quantile
 
+    @cached_property
+    def halved(self) -> "Calibration":
+        """The same at half of the budget."""
+        return replace(self, false_reject=self.false_reject / 2)
+
     def accepts(self, scores: Floats, intents: Ints) -> NDArray[np.bool_]:
         """Which scores reach the threshold of the intent that they name."""
         accepted = accepts(scores, self.threshold)

@@ -7,6 +7,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from inscope.server.access import SCHEMES, Guard
+from inscope.server.bodies import OwnBodyRoute
 from inscope.server.disconnects import on_disconnect
 from inscope.server.monitoring import timed
 from inscope.server.page import add_page
@@ -27,6 +28,7 @@ def create_app(settings: Settings, token: str = "") -> FastAPI:
         telemetry={"tracing": False},  # a tracing span would record `?token=`
         lifespan=lambda _: service.running(),
     )
+    app.router.route_class = OwnBodyRoute
     app.add_middleware(timed, metrics=service.metrics)
     app.add_exception_handler(ClientDisconnect, on_disconnect)
     add_routes(app, service, guard)

@@ -46,6 +46,8 @@ class Batcher:
         self._requests.append(jobs)
         self._arrival.set()
         try:
+            if len(jobs) == 1:  # gathering would cost a turn of the event loop
+                return [await jobs[0].result]
             return await asyncio.gather(*(job.result for job in jobs))
         finally:
             jobs.clear()
@@ -72,15 +74,16 @@ class Batcher:
         """Take this thread's share of the waiting jobs. A request that is served in part goes to the back."""
         size = min(MAX_BATCH_TEXTS, math.ceil(sum(map(len, self._requests)) / self._free))
         batch: list[_Job] = []
+        room = MAX_BATCH_CHARACTERS
 
         def fits(job: _Job) -> bool:
-            characters = sum(len(each.text) for each in (*batch, job))
-            return not batch or (len(batch) < size and characters <= MAX_BATCH_CHARACTERS)
+            return not batch or (len(batch) < size and len(job.text) <= room)
 
         while self._requests and (not self._requests[0] or fits(self._requests[0][0])):
             jobs = self._requests.popleft()
             while jobs and fits(jobs[0]):
                 batch.append(jobs.popleft())
+                room -= len(batch[-1].text)
             if jobs:
                 self._requests.append(jobs)
         return batch

@@ -5,9 +5,11 @@ half of an emoji, which is valid JSON and which chat clients send when they cut 
 """
 
 import json
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from inscope.errors import quoted
@@ -26,6 +28,14 @@ ERRORS = {
     422: "The body is not JSON of the right shape, or names an unknown intent.",
     503: f"Over {MAX_WAITING:,} texts of lists, or as many single messages, would be waiting.",
 }
+
+
+class OwnBodyRoute(APIRoute):
+    """Calls an endpoint that reads its own body directly, since FastAPI's work on arguments slows each request."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        reads_body = "requestBody" in (self.openapi_extra or {})
+        return self.endpoint if reads_body else super().get_route_handler()
 
 
 def error_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:

@@ -14,16 +14,22 @@ CLIENT_CLOSED_REQUEST = 499  # nginx's status for it, which only the metrics see
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
     """Await the work, or cancel it and raise ClientDisconnect. The request's body must have been read."""
-    result = asyncio.ensure_future(work)
-    disconnect = asyncio.ensure_future(request.receive())  # the only ASGI event that can follow the body
+    deadline = asyncio.timeout(None)
+
+    async def watch() -> None:
+        await request.receive()  # a disconnect is the only ASGI event that can follow the body
+        deadline.reschedule(0)
+
+    watcher = asyncio.create_task(watch())
     try:
-        done, _ = await asyncio.wait((result, disconnect), return_when=asyncio.FIRST_COMPLETED)
+        async with deadline:
+            return await work
+    except TimeoutError:
+        if deadline.expired():
+            raise ClientDisconnect from None
+        raise
     finally:
-        result.cancel()
-        disconnect.cancel()
-    if result not in done:
-        raise ClientDisconnect
-    return result.result()
+        watcher.cancel()
 
 
 async def on_disconnect(request: Request, error: Exception) -> Response:

@@ -23,6 +23,8 @@ def align(words: Sequence[str], pieces: Sequence[str]) -> Floats:
     """A (words, pieces) matrix that averages each word's tokens. A word that rewriting dropped has none."""
     written = [_folded(word) for word in words]
     read = ["\0" if SPECIAL.fullmatch(piece) else _folded(MARKERS.sub("", piece)) for piece in pieces]
+    if written == read:
+        return np.eye(len(words), dtype=np.float32)
     word_at, piece_at = (np.repeat(np.arange(len(each)), list(map(len, each))) for each in (written, read))
     matrix = np.zeros((len(words), len(pieces)), np.float32)
     for own, other in _stretches("".join(written), "".join(read)):

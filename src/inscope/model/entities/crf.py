@@ -33,12 +33,12 @@ def posterior(scores: Floats, factors: Floats) -> Posterior:
     arriving = factors[OUTSIDE_TAG]
     for step in forward:
         step *= arriving
-        step /= step.sum(axis=-1, keepdims=True)
-        arriving = step @ factors
+        step /= np.add.reduce(step, -1, keepdims=True)
+        arriving = step.dot(factors)
     leaving = factors[:, OUTSIDE_TAG]
     for word in reversed(range(len(scores))):
         tags[word] = leaving
         step = emitted[word] * leaving
-        leaving = (step / step.sum(axis=-1, keepdims=True)) @ factors.T
+        leaving = (step / np.add.reduce(step, -1, keepdims=True)).dot(factors.T)
     tags *= forward
     return Posterior(tags / tags.sum(axis=-1, keepdims=True), forward)

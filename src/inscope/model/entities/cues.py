@@ -12,15 +12,19 @@ from inscope.scoring.features import Floats, Ints
 LETTERS = re.compile(r"[^\W\d]+")
 DIGIT = re.compile(r"\d")
 MULTIPLIER = 1_000_003
+BIAS = 0  # the cue that every word has
 
 
 def cues_of(words: Sequence[str]) -> Ints:
     """As (words, cues). Equal cues have equal numbers, and the same word in another place has another."""
-    own = np.array([_spelling(word) for word in words], np.int64)
-    line = np.concatenate([[0, 0], own[:, 0], [0, 0]])
-    far_before, before, word, after, far_after = (line[start : start + len(words)] for start in range(5))
-    around = [far_before, before, after, far_after, before * MULTIPLIER + word, word * MULTIPLIER + after]
-    cues = np.column_stack([own, *around, 0 * word])  # the last, which every word has, is the bias
+    own = [_spelling(word) for word in words]
+    line = [0, 0, *(spelling[0] for spelling in own), 0, 0]
+    rows = []
+    for place, spelling in enumerate(own):
+        far_before, before, word, after, far_after = line[place : place + 5]
+        pairs = before * MULTIPLIER + word, word * MULTIPLIER + after
+        rows.append([*spelling, far_before, before, after, far_after, *pairs, BIAS])
+    cues = np.array(rows, np.int64)
     return cues * cues.shape[1] + np.arange(cues.shape[1])
 
 
@@ -43,14 +47,14 @@ class CueWeights(NamedTuple):
 
     def entries(self, cues: Ints) -> tuple[Ints, Ints]:
         """For each entry that one of the (words, cues) has: the word's position, and the entry's."""
-        starts = np.searchsorted(self.cues, cues.ravel())
-        counts = np.searchsorted(self.cues, cues.ravel(), side="right") - starts
-        owners = np.repeat(np.arange(cues.size), counts)
-        return owners // cues.shape[1], np.arange(len(owners)) + (starts - counts.cumsum() + counts)[owners]
+        ends = self.cues.searchsorted(cues.ravel(), "right")
+        counts = ends - self.cues.searchsorted(cues.ravel())
+        owners = np.arange(cues.size).repeat(counts)
+        return owners // cues.shape[1], np.arange(len(owners)) + (ends - counts.cumsum()).repeat(counts)
 
     def scores(self, words: Ints, entries: Ints, shape: tuple[int, ...]) -> Floats:
         """Add the entries' weights up into (words, tags)."""
-        cells = words * shape[1] + self.tags[entries]
+        cells = words * shape[1] + self.tags.take(entries)
         return (
-            np.bincount(cells, self.weights[entries], shape[0] * shape[1]).reshape(shape).astype(np.float32)
+            np.bincount(cells, self.weights.take(entries), shape[0] * shape[1]).reshape(shape).astype(np.float32)
         )

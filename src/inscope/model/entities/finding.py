@@ -22,8 +22,8 @@ def find_entities(state: ModelState, texts: Sequence[str], messages: Messages) -
         return [[] for _ in texts]
     passes = {}
     if messages.features.tokens is not None:
-        wholes = messages.roles == Role.WHOLE
-        passes = dict(zip(messages.owners[wholes].tolist(), messages.features.tokens[wholes], strict=True))
+        rows = zip(messages.owners.tolist(), messages.roles.tolist(), messages.features.tokens, strict=True)
+        passes = {message: tokens for message, role, tokens in rows if role == Role.WHOLE}
     return [
         _entities(state.extractor, state.encoder, text, passes.get(place))
         if len(text) <= MAX_CHARACTERS

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from inscope.model.entities.crf import posterior, transition_factors
+from inscope.model.entities.crf import OUTSIDE_TAG, posterior, transition_factors
 from inscope.model.entities.cues import CueWeights, cues_of
 from inscope.model.entities.entity import Entity
 from inscope.model.entities.words import Word
@@ -43,26 +42,20 @@ class Tagger:
 
     @cached_property
     def _factors(self) -> Floats:
-        return transition_factors(self.transitions.astype(np.float64))
+        return transition_factors(self.transitions)
 
     def __call__(self, words: Sequence[Word], scores: Floats) -> Iterator[Entity]:
         """Decode each word's place in a span first, and then the span's label, so that doubt cannot split one."""
         entries = self.cue_weights.entries(cues_of([word[0] for word in words]))
         scores = scores + self.cue_weights.scores(*entries, scores.shape)
         tags = posterior(scores, self._factors).tags
-        begins, goes_on = tags[:, 1::2], tags[:, 2::2]
-        by_label = begins + goes_on
-        inside, continues = tags[:, 0] < 0.5, goes_on.sum(axis=1) > begins.sum(axis=1)
-        continues[1:] &= inside[1:] & inside[:-1]
-        for first, end in pairwise([0, *(np.flatnonzero(~continues[1:]) + 1).tolist(), len(words)]):
-            if inside[first]:
-                confidences = by_label[first:end].mean(axis=0)
-                by_type = np.bincount(
-                    self._type_numbers, confidences
-                )  # doubt of a role is no doubt of the type
-                best = np.where(self._type_numbers == by_type.argmax(), confidences, 0).argmax()
-                if by_type.max() >= MIN_CONFIDENCE and (kept := _trimmed(words[first:end])):
-                    yield _entity(kept, self.labels[best], float(by_type.max()))
+        for first, end in _spans(tags):
+            confidences = np.add.reduce(tags[first:end, 1::2] + tags[first:end, 2::2]) / (end - first)
+            by_type = np.bincount(self._type_numbers, confidences)  # doubt of a role is no doubt of the type
+            likeliest = by_type.argmax()
+            if by_type[likeliest] >= MIN_CONFIDENCE and (kept := _trimmed(words[first:end])):
+                best = (confidences * (self._type_numbers == likeliest)).argmax()
+                yield _entity(kept, self.labels[best], float(by_type[likeliest]))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"transitions": self.transitions, **self.cue_weights._asdict()}
@@ -72,6 +65,20 @@ class Tagger:
         return Tagger(
             labels, CueWeights(*(arrays[name] for name in CueWeights._fields)), arrays["transitions"]
         )
+
+
+def _spans(tags: Floats) -> list[list[int]]:
+    """The first word and the end of each run that is likelier in an entity than not, cut where another begins."""
+    spans: list[list[int]] = []
+    going_on = np.add.reduce(tags[:, 2::2], axis=1).tolist()
+    for place, outside in enumerate(tags[:, OUTSIDE_TAG].tolist()):
+        if outside >= 0.5:
+            continue
+        if spans and spans[-1][1] == place and going_on[place] > (1 - outside) / 2:
+            spans[-1][1] += 1
+        else:
+            spans.append([place, place + 1])
+    return spans
 
 
 def _trimmed(words: Sequence[Word]) -> Sequence[Word]:
