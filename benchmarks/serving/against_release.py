@@ -21,6 +21,7 @@ parser.add_argument("source", type=Path, help="the release's src folder")
 parser.add_argument("released_model", type=Path, help="a model that it trained")
 parser.add_argument("models", type=Path, nargs="+", help="this code's models of the same data")
 parser.add_argument("--messages", type=Path, required=True, help="the texts to send")
+parser.add_argument("--workers", type=int, default=1, help="of every server")
 options = parser.parse_args()
 
 texts = list(read_texts(options.messages))
@@ -37,7 +38,7 @@ for text in texts[:STARTS]:
         starts[model].append(time.perf_counter() - started)
 for _ in range(ROUNDS):
     for model, source in sources.items():
-        with running([*SERVE, model], PYTHONPATH=str(source)) as server:
+        with running([*SERVE, model], options.workers, PYTHONPATH=str(source)) as server:
             send(server, "/predict", texts, CONNECTIONS, SECONDS / 10)  # to warm up
             rates[model].append(send(server, "/predict", texts, CONNECTIONS, SECONDS))
 for model in sources:

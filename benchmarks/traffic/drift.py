@@ -3,7 +3,7 @@
     python benchmarks/saved_model.py clinc150 --keep models    # and banking77-50
     python benchmarks/traffic/drift.py models [--scenarios clinc150 banking77-50] [--logs 200] [--data-dir DIR]
 
-The reference is the model's own calibration rows, or a baseline of 500 other in-scope test messages.
+The reference is the model's own calibration rows, the validation rows, or a baseline of 500 other test messages.
 Prints one JSON object for each scenario, reference and share.
 """
 
@@ -12,6 +12,7 @@ import json
 import random
 import warnings
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from learning import encode_each_text_once
@@ -20,6 +21,7 @@ import inscope
 from inscope.research.bench import scenarios
 
 LOG_SIZE = 500
+REFERENCES = ("calibration", "validation", "baseline")
 SHARES = (0, 0.1, 0.2)
 
 
@@ -40,14 +42,13 @@ def main() -> None:
     cache, rng = encode_each_text_once(), random.Random(arguments.seed)
     for scenario in arguments.scenarios:
         cache.clear()
-        model = inscope.load(arguments.models / f"{scenario}.{arguments.seed}")
-        test = scenarios.load(scenario, arguments.data_dir).test
+        folder = arguments.models / f"{scenario}.{arguments.seed}"
+        splits = scenarios.load(scenario, arguments.data_dir)
+        test, as_trained = splits.test, inscope.load(folder)
+        recalibrated = inscope.load(folder).calibrate(splits.valid)
         inside, outside = ([row.text for row in test if row.out_of_scope == kind] for kind in (False, True))
-        for reference, share in [
-            *(("calibration", share) for share in SHARES),
-            ("baseline", 0),
-            ("baseline", 0.2),
-        ]:
+        for reference, share in product(REFERENCES, SHARES):
+            model = recalibrated if reference == "validation" else as_trained
             counts: Counter[str] = Counter()
             for _ in range(arguments.logs):
                 genuine, strays = (

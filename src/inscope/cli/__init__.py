@@ -1,5 +1,6 @@
 """The command line: parse, call, print. This entry point sets up signals before any slow import."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # skips the last collection, which would only delay the exit
     try:
         # While importing, Ctrl-C kills outright: an extension module would turn it into an ImportError.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)

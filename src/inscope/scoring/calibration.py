@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import NormalDist
+from statistics import NormalDist, median
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -162,7 +162,8 @@ class Calibration:
 
 def _steadied(quantile: float, scores: Floats, false_reject: float) -> float:
     """Shrink the quantile of few scores towards where customers' messages lie, given the scores' median."""
-    expected = float(np.median(scores)) * NormalDist(1, CUSTOMERS_SPREAD).inv_cdf(false_reject)
+    # NumPy's median would import `numpy.ma`, which delays the first answer.
+    expected = median(scores.tolist()) * NormalDist(1, CUSTOMERS_SPREAD).inv_cdf(false_reject)
     weight = len(scores) / (len(scores) + PRIOR_ROWS)
     return weight * quantile + (1 - weight) * expected
 
@@ -181,9 +182,9 @@ def _smoothed(scores: Floats, false_reject: float, prior: Prior) -> float:
 def _robust_quantile(scores: Floats, share: float) -> float:
     """The mean of the scores' quantile and that of a normal fitted to their lower half. An outlier counts little."""
     levels = [share, NormalDist().cdf(-1), 0.5]
-    quantile, low, median = np.quantile(scores.astype(np.float64), levels, method="weibull").tolist()
-    normal = median + (median - low) * NormalDist().inv_cdf(share)
-    return (max(quantile, normal - (median - low)) + normal) / 2
+    quantile, low, middle = np.quantile(scores.astype(np.float64), levels, method="weibull").tolist()
+    normal = middle + (middle - low) * NormalDist().inv_cdf(share)
+    return (max(quantile, normal - (middle - low)) + normal) / 2
 
 
 def accepts(scores: Floats, threshold: float) -> NDArray[np.bool_]:
