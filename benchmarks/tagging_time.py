@@ -61,4 +61,6 @@ for block in 3 * list(blocks(texts, TURN)):
 for title, times in {"One message": alone, "In a batch": batched}.items():
     before, after = (1000 * statistics.median(times[name]) for name in models)
     ratio = statistics.median(map(truediv, times["with"], times["without"]))
-    print(f"{title}: {before:.2f} ms without tagging, {after:.2f} ms with it; {ratio - 1:+.1%} in the median turn")
+    print(
+        f"{title}: {before:.2f} ms without tagging, {after:.2f} ms with it; {ratio - 1:+.1%} in the median turn"
+    )

@@ -1,13 +1,14 @@
 """Typos are mended towards the examples' words, and real words are left alone."""
 
 import itertools
+import pickle
 from zlib import crc32
 
 import pytest
 import tiny
 
 import inscope
-from inscope.model.spelling import Speller, alphabet_of
+from inscope.model.spelling import MAX_RECENT_WORDS, Speller, alphabet_of
 
 EXAMPLES = ["Reactivate my account", "when is my refund due", "refund the amount", "refund it", "a refill"]
 VOCABULARY = {"mount"}
@@ -108,3 +109,12 @@ def test_a_bot_in_another_language_corrects_the_words_of_its_own_script(example,
 def test_added_texts_do_not_change_how_known_words_are_read():
     speller = Speller(alphabet="aeimnz").with_words_of(["zeige meine Wecker"]).with_words_of(["Meine Pizza"])
     assert speller.correct("meine wecker pizza", lambda word: False) == "meine Wecker Pizza"
+
+
+def test_recent_words_are_few_and_stay_out_of_a_pickle():
+    speller = Speller().with_words_of(["billing"])
+    typed = " ".join(map("".join, itertools.permutations("qwxzjk"))) + " illing secretword illing"
+    assert speller.correct(typed, lambda word: False) == typed.replace("illing", "billing")
+    assert len(speller._recent) <= MAX_RECENT_WORDS
+    assert b"secretword" not in (pickled := pickle.dumps(speller))
+    assert pickle.loads(pickled).correct("illing", lambda word: False) == "billing"

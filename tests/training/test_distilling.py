@@ -62,7 +62,8 @@ def test_another_architecture_is_distilled_too(tmp_path):
     assert blocks_of(model) < blocks_of(tiny.train(tmp_path, settings={"max_steps": 1}))
 
 
-def test_an_encoder_whose_blocks_are_all_one_is_refused(tmp_path):
+def test_an_encoder_whose_blocks_are_all_one_is_refused_before_tuning(tmp_path, monkeypatch):
+    monkeypatch.setattr("inscope.training.torch.loop.make_optimiser", None)
     encoder = tiny.make_encoder(tmp_path, "albert", embedding_size=16)
     with pytest.raises(inscope.InscopeError, match="no separate blocks"):
         tiny.train(encoder, recipe="fast", settings={"max_steps": 1})

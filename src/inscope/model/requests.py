@@ -77,7 +77,9 @@ def _answers(
 ) -> Iterator[_Answer]:
     index, messages = state.index, read_messages(state.encoder, texts, earlier=earlier)
     # Either of two requests can be falsely rejected, so each has half of the budget.
-    scores, answers = answer_messages(replace(state, calibration=state.calibration.halved), messages, eligibility)
+    scores, answers = answer_messages(
+        replace(state, calibration=state.calibration.halved), messages, eligibility
+    )
     small_talk = np.array([answer in index.small_talk for answer in answers.tolist()])
     if index.pleasantries and len(messages.owners):
         wholes = messages.wholes()

@@ -61,7 +61,9 @@ class Speller:
 
         return self._word.sub(corrected, text) if self.ranks else text
 
-    def _meant(self, written: str, is_word: Callable[[str], bool], everyday: Callable[[], Mapping[str, int]]) -> str:
+    def _meant(
+        self, written: str, is_word: Callable[[str], bool], everyday: Callable[[], Mapping[str, int]]
+    ) -> str:
         word = written.lower()
         if _checksum(word) in self.ranks:
             return self._cased(word, written)

@@ -56,5 +56,7 @@ class CueWeights(NamedTuple):
         """Add the entries' weights up into (words, tags)."""
         cells = words * shape[1] + self.tags.take(entries)
         return (
-            np.bincount(cells, self.weights.take(entries), shape[0] * shape[1]).reshape(shape).astype(np.float32)
+            np.bincount(cells, self.weights.take(entries), shape[0] * shape[1])
+            .reshape(shape)
+            .astype(np.float32)
         )

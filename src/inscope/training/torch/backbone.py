@@ -10,7 +10,6 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from inscope.errors import InscopeError
 from inscope.model.tokenizer import Tokenizer
 from inscope.training.onnx.hub import fetch, loading_error
 from inscope.training.recipe import Recipe
@@ -57,10 +56,8 @@ class Backbone(nn.Module):
         return next((part for part in lists if len(part) == self.depth), None)
 
     def keep_blocks(self, places: Collection[int]) -> None:
-        if (blocks := self.blocks()) is None:
-            raise InscopeError(
-                "This encoder has no separate blocks, so it cannot be distilled. Choose another."
-            )
+        blocks = self.blocks()
+        assert blocks is not None
         for place in reversed(range(self.depth)):
             if place not in places:
                 del blocks[place]

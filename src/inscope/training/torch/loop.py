@@ -38,6 +38,8 @@ def exportable_network(recipe: Recipe, intents: Sequence[str]) -> Network:
     """An untuned network, known to give what the scorer reads and to export."""
     network = Network(recipe, len(intents)).eval()
     recipe.check_scorer(network(network.backbone.tokenizer(["a"])).features())
+    if recipe.student_blocks and network.backbone.blocks() is None:
+        raise InscopeError("This encoder has no separate blocks, so it cannot be distilled. Choose another.")
     check_exportable(network)
     return network
 
