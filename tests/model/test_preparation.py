@@ -9,7 +9,7 @@ from inscope.training.generic import shorthand
 
 FOREIGN = Preparation(shorthand=shorthand())
 ENGLISH = Preparation(english=True, shorthand=shorthand())
-STAND_INS = {"suite": "room", "junior suite": "room", "spa": "pool"}
+STAND_INS = {"suite": "room", "junior suite": "room", "spa": "pool", "account": "bill"}
 LISTED = Preparation(
     english=True,
     shorthand=shorthand(),
@@ -57,6 +57,10 @@ def test_shorthand_is_a_whole_word(text):
 def test_the_longest_listed_phrase_gives_way_to_its_stand_in():
     assert LISTED("A Junior  Suite, or a suite by the spa?") == "A room, or a room by the pool?"
     assert LISTED("my junior needs space") == "my junior needs space"
+
+
+def test_shorthand_for_a_listed_phrase_gives_way_too():
+    assert LISTED("see my acct") == "see my bill"
 
 
 PIECES = [

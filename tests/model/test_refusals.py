@@ -93,3 +93,9 @@ def test_a_refusal_that_is_an_example_keeps_its_intent(english):
         "keep",
         "cancel",
     ]
+
+
+def test_a_refusal_that_is_nearest_to_an_out_of_scope_example_is_still_rejected(english):
+    model = hotel.train(english, [*hotel.TRAIN, ("please don't cancel the snow", "out_of_scope")])
+    prediction = model.predict("please don't cancel booking")
+    assert prediction.reason == "out_of_scope_example" and prediction.score < 0

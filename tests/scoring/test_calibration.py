@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 from inscope import InscopeError
-from inscope.scoring.calibration import Calibration, fit_temperature, rows_needed
+from inscope.scoring.calibration import Calibration, Prior, fit_temperature, rows_needed
 
 
 def calibration(scores, false_reject):
@@ -76,3 +76,9 @@ def test_traffic_sets_the_threshold_and_joins_nothing(model):
 def test_the_training_data_is_no_traffic(model):
     with pytest.raises(InscopeError, match="Nothing to calibrate on"):
         model.calibrate(*zip(*tiny.TRAIN, strict=True))
+
+
+def test_nothing_is_asked_where_no_row_is_accepted():
+    scores = np.full(10, 0.1)
+    unmet = Calibration(scores, scores, "traffic", 0.05, temperature=1, coverage=0.9, prior=Prior(0.9, 0.9))
+    assert unmet.threshold > 0.1 and unmet.margin is None

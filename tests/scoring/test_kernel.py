@@ -113,3 +113,9 @@ def test_a_large_bank_is_fitted_on_some_rows_of_every_label(monkeypatch):
     used = kernel.fit_ridge(bank)["weights"].any(axis=1)
     assert np.bincount(labels + [3] * 6, used).tolist() == [11, 1, 8, 2]
     assert score(bank, around([0, 1, 2], 2)).intents.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+def test_intents_with_the_same_vector_score_alike():
+    bank = Bank.of(np.eye(WIDTH)[[0, 1, 1, 2]], np.array([0, 0, 1, 1]), intents=2)
+    [[first, second]] = score(bank, np.eye(WIDTH)[[1]] + np.eye(WIDTH)[[5]]).intents
+    assert first == pytest.approx(second)

@@ -11,6 +11,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
 JOINED = UNSPACED + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af\uff66-\uff9f"
 # Accents and vowel signs, which \w leaves out.
 MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark)[0] == "M")
+ALPHANUMERIC = re.compile(r"\w")
 WORD = re.compile(
     rf"""
     (?<=\w)['’](?i:s|m|d|t|ll|re|ve)\b                  # "what's" does not contain the word "s"

@@ -8,7 +8,7 @@ from inscope.data.words import UNSPACED
 from inscope.model.parts import BREAK
 from inscope.model.preparation import ADDRESS
 
-ENGLISH = r"and(?: then)?|but|also|plus|as well as|additionally|after that|by the way|btw"
+ENGLISH = r"and|then|but|also|plus|as well as|additionally|after that|by the way|btw"
 # Some of these are also English words, so only a bot in another language is cut at them.
 FOREIGN = r"y|e|et|und|och|og|pero|mais|mas|aber|además|también|também|aussi|puis|außerdem|inoltre|и|а также"
 RIGHT_TO_LEFT = "و|ثم|و?أيضا|و?كذلك|وبعد ذلك|و?لكن|וגם|ואז|אבל|בנוסף"
@@ -24,7 +24,7 @@ MAX_CLAUSES = 32
 
 @cache
 def _gaps(english: bool) -> re.Pattern[str]:
-    conjunctions = f"{ENGLISH}|then" if english else f"{ENGLISH}|then|{FOREIGN}|{RIGHT_TO_LEFT}"
+    conjunctions = ENGLISH if english else f"{ENGLISH}|{FOREIGN}|{RIGHT_TO_LEFT}"
     spaced = rf"(?<=\s)[&+](?=\s)|(?<![\w'’-])(?:{conjunctions})(?![\w'’-])"
     mark = "|".join([BREAK.pattern, "[，；：！？]", spaced, CHINESE_AND_JAPANESE])
     return re.compile(rf"(?:{mark})(?:\s|{mark}|then\b)*+", re.IGNORECASE)

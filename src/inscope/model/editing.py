@@ -218,7 +218,11 @@ def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[M
     )
 
     untuned_intents = sorted({*state.origin.added_intents, *gained} - lost)
-    untuned_examples = state.origin.added_examples + sum(not example.out_of_scope for example in added)
+    # Which of a trained intent's examples were added is not recorded, so only whole added intents count as gone.
+    gone = sum(
+        row.example.intent in lost and row.example.intent in state.origin.added_intents for row in held
+    )
+    untuned_examples = state.origin.added_examples - gone + sum(not example.out_of_scope for example in added)
     origin = state.origin.model_copy(
         update={"added_intents": untuned_intents, "added_examples": untuned_examples}
     )
@@ -228,4 +232,12 @@ def _edited(state: ModelState, kept: list[int], new_rows: list[_Row]) -> tuple[M
         len(added), len(held) - len(kept), sorted(gained), sorted(lost), calibration.stale, retrain
     )
     contexts = {intent: state.contexts[intent] for intent in index.intents if intent in state.contexts}
-    return ModelState(state.encoder, index, calibration, origin, previous, contexts, state.extractor), change
+    edited = replace(
+        state,
+        index=index,
+        calibration=calibration,
+        origin=origin,
+        previous_calibration=previous,
+        contexts=contexts,
+    )
+    return edited, change

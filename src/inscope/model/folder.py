@@ -37,7 +37,7 @@ def check_destination(folder: Path) -> None:
 
 
 def write(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    check_destination(folder)
+    """The caller checks the destination first, since taking the lock leaves a file there."""
     names = {role: _checksummed_name(role, content) for role, content in files.items()}
     listing = json.dumps({"format_version": FORMAT_VERSION, **manifest, "files": names}, indent=2)
     try:

@@ -42,14 +42,14 @@ class Index:
         generic: Generic | None = None,
         max_vectors: int | None = None,
     ) -> "Index":
-        """With `max_vectors`, the in-scope examples share about that many vectors."""
+        """With `max_vectors`, an editable scorer's in-scope examples share about that many vectors."""
         names = sorted({(example.out_of_scope, example.intent) for example in examples})
         numbers = {name: number for number, name in enumerate(names)}
         labels = np.array([numbers[example.out_of_scope, example.intent] for example in examples], np.int32)
         order = np.argsort(labels, kind="stable")
         intents = sum(not out_of_scope for out_of_scope, _ in names)
         bank = Bank.of(features.embeddings[order], labels[order], intents)
-        if max_vectors:
+        if max_vectors and SCORERS[scorer].editable:
             places, bank = condensed(bank, max_vectors)
             order = order[places]
         if generic and SCORERS[scorer].learn_from_bank:

@@ -102,7 +102,7 @@ def _rows(tokenizer: Tokenizer, text: str, whole: Tokens) -> Iterator[tuple[Role
         yield Role.WHOLE, whole
         return
     text = prepare(text)
-    is_long, refuses = len(whole) > MAX_UNCUT_TOKENS, affirmed(text)
+    is_long, refuses = len(whole) > MAX_UNCUT_TOKENS, affirmed(text) if prepare.english else None
     parts = parts_of(text) if is_long or refuses else []
     rows = [
         (Role.WHOLE, text, whole),

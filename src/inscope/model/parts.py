@@ -2,13 +2,12 @@
 
 import re
 
-from inscope.data.words import UNSPACED
+from inscope.data.words import ALPHANUMERIC, UNSPACED
 
 # A run of punctuation is tried only from its start, or a long one would take quadratic time.
 BREAK = re.compile(
     r"(?<![.!?…,;:])[.!?…,;:]++(?:\s+|$)|[\n。、()،؛؟।]+|\s[-–—]+\s|(?<=[^\W\d]{2})[.!?,]+(?=[^\W\d])"
 )
-ALPHANUMERIC = re.compile(r"\w")
 WORD = re.compile(rf"(?:[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+) ?")  # where there are no spaces, two characters
 MAX_CLAUSE_WORDS = 20  # a longer clause is read in overlapping windows
 WINDOW, STRIDE = 10, 5

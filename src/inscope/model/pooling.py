@@ -35,7 +35,8 @@ def pool(
         example, cosine = closest[whole][0]
         # The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole.
         if example >= index.bank.starts[-1]:
-            score = -inf if cosine >= SAME else scores.in_scope[whole]
+            penalty = REFUSAL_PENALTY if _is_refusal(roles, scores, whole) else 0
+            score = -inf if cosine >= SAME else scores.in_scope[whole] - penalty
             pooled = Pooled(whole, score, "out_of_scope_example")
         elif end == whole + 1 or cosine >= SAME:
             pooled = Pooled(whole, scores.in_scope[whole], "low_score")
@@ -64,17 +65,22 @@ def _best_row(small_talk: list[int], roles: list[int], scores: Scores, rows: ran
         stronger, weaker = pair
         ranked[stronger] = float(scores.in_scope[weaker]) - PART_PENALTY
 
-    # A row is a refusal if the bot knows it as well without the negation. An opt-out intent knows it worse.
     reason: Reason = "low_score"
     for row in ranked:
-        if row + 1 in rows and roles[row + 1] == Role.AFFIRMED:
-            negated, affirmative = scores.intents[row : row + 2].max(axis=1)
-            if negated < affirmative + REFUSAL_MARGIN:
-                ranked[row] -= REFUSAL_PENALTY
-                reason = "refusal"
+        if _is_refusal(roles, scores, row):
+            ranked[row] -= REFUSAL_PENALTY
+            reason = "refusal"
     best = max(ranked, key=ranked.__getitem__)
     whole_fits = intents[rows[0]] not in small_talk and ranked[rows[0]] >= WHOLE_FIRST * ranked[best]
     return Pooled(rows[0] if whole_fits else best, ranked[best], reason)
+
+
+def _is_refusal(roles: list[int], scores: Scores, row: int) -> bool:
+    """A row is a refusal if the bot knows it as well without the negation. An opt-out intent knows it worse."""
+    if row + 1 == len(roles) or roles[row + 1] != Role.AFFIRMED:
+        return False
+    negated, affirmative = scores.intents[row : row + 2].max(axis=1)
+    return bool(negated < affirmative + REFUSAL_MARGIN)
 
 
 def _two_requests(

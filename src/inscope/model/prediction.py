@@ -46,7 +46,7 @@ class Prediction:
     text: str
     intent: str | None  # None when rejected
     in_scope: bool
-    score: float  # in scope at or above the model's threshold
+    score: float  # in scope at or above its intent's own threshold, or else the model's
     reason: Reason | None  # why it was rejected
     candidates: list[Candidate]
     nearest: list[Neighbour]

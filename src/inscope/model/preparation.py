@@ -7,7 +7,7 @@ from zlib import crc32
 
 from pydantic import BaseModel, ConfigDict
 
-from inscope.data.words import WORD, words_of
+from inscope.data.words import ALPHANUMERIC, WORD, words_of
 
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 EMOJI = re.compile(r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\U0001f000-\U0001faff]+")
@@ -15,7 +15,6 @@ APOSTROPHE = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
 STRETCHED = re.compile(r"([a-z!?])\1{2,}", re.IGNORECASE)
 LONE_WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
 PLAIN = re.compile(r"[A-Za-z0-9 ',?!-]*\.?")  # most messages, which have nothing to normalise or drop
-ALPHANUMERIC = re.compile(r"\w")
 
 
 class Preparation(BaseModel):
@@ -23,7 +22,7 @@ class Preparation(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    english: bool = False  # whether the rules for English apply: shorthand, spelling and refusals
+    english: bool = False  # whether the rules for English apply: shorthand, stretched letters and refusals
     shorthand: dict[str, str] = {}
     # For a phrase of the bot's word lists, the one that its examples use. The keys are checksums, for privacy.
     stand_ins: dict[int, str] = {}
@@ -42,7 +41,8 @@ class Preparation(BaseModel):
         text = STRETCHED.sub(r"\1\1", text)
         if self.shorthand.keys().isdisjoint(map(str.lower, LONE_WORD.findall(text))):
             return text
-        return LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
+        text = LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
+        return self._with_stand_ins(text) if self.stand_ins else text  # a word spelled out may be listed
 
     def _with_stand_ins(self, text: str) -> str:
         """Replace each listed phrase, the longest first."""

@@ -170,7 +170,7 @@ def load(path: Path, threads: int | None, open_encoder: EncoderOpener) -> ModelS
         raise folder.damaged(path, f"the labels in {folder.MANIFEST} are not those of its examples")
     if not manifest.contexts.keys() <= set(manifest.intents):
         raise folder.damaged(path, f"{folder.MANIFEST} has contexts for an intent that the model lacks")
-    if not math.isclose(manifest.threshold, calibration.threshold):  # platforms round a logarithm differently
+    if not math.isclose(manifest.threshold, calibration.threshold, abs_tol=1e-6):  # the scores are fp32
         cause = f"the threshold in {folder.MANIFEST} does not follow from its budget (`inscope calibrate` sets both)"
         raise folder.damaged(path, cause)
     contexts = {intent: frozenset(needed) for intent, needed in manifest.contexts.items()}

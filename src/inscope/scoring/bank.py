@@ -20,7 +20,7 @@ class Bank:
     """int8 directions, sorted by label. Labels below `intents` are in scope, and each of them has a row.
 
     Rows and queries are whole numbers small enough for fp32 to add exactly, so a similarity is the same in
-    any batch and under any BLAS, and a tie stays a tie. A run of equal rows costs a search only one.
+    any batch and under any BLAS, and a tie stays a tie. A label's run of equal rows costs a search only one.
 
     The background is generic texts that are no intent's. They are searched too, but are not examples.
     """
@@ -38,7 +38,8 @@ class Bank:
         self.intents = intents
         self.starts = np.searchsorted(labels, np.arange(intents + 1))  # the last: of out-of-scope rows
         self.has_out_of_scope = bool(self.starts[-1] < len(labels))
-        self.firsts = np.flatnonzero([True, *(vectors[1:] != vectors[:-1]).any(axis=1)])  # of each run
+        differs = (vectors[1:] != vectors[:-1]).any(axis=1) | (labels[1:] != labels[:-1])
+        self.firsts = np.flatnonzero([True, *differs])  # of each run
         self._repeats = np.diff(self.firsts, append=len(vectors))
         distinct = np.concatenate([vectors[self.firsts], self.background])
         # The last columns may be a token bag, which is mostly zeros. A search reads only those that its texts use.

@@ -91,9 +91,9 @@ class Calibration:
 
         Only accepted rows count, since a rejected message is never asked about.
         """
-        if not self.coverage or self.unlabelled == len(self.scores):
+        margins = np.sort(self.margins[accepts(self.scores, self.threshold)] if self.coverage else [])
+        if not len(margins):
             return None
-        margins = np.sort(self.margins[accepts(self.scores, self.threshold)])
         rank = math.ceil(self.coverage * (len(margins) + 1) - ROUNDING)
         return float(margins[min(max(1, rank), len(margins)) - 1])
 

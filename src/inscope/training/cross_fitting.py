@@ -45,7 +45,11 @@ def cross_fitted_scores(
     for fold in np.unique(row_folds):
         kept, tested = folds != fold, np.flatnonzero(row_folds == fold)
         others = Index.fit(
-            list(compress(examples, kept)), features[np.flatnonzero(kept)], index.scorer, index.generic
+            list(compress(examples, kept)),
+            features[np.flatnonzero(kept)],
+            index.scorer,
+            index.generic,
+            job.recipe.bank_vectors,
         )
         scored = score_messages(others, messages[tested])
         scores.in_scope[tested], scores.intents[tested] = scored.in_scope, scored.intents

@@ -83,7 +83,10 @@ def export(
 
 
 def quantise(job: Job, graph: onnx.ModelProto, tokenizer: Tokenizer, dataset: Dataset) -> OnnxEncoder:
-    """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the examples."""
+    """The encoder that ships. It is int8 if the recipe asks and that stays accurate on the examples.
+
+    For the kernel scorer, crowded embeddings are centred. The token bag weighs less as examples grow plentiful.
+    """
     recipe, texts = job.recipe, sorted(set(dataset.texts))
     shipped = quantise_if_accurate(graph, tokenizer, texts) if recipe.quantise else graph.SerializeToString()
     if SCORERS[recipe.scorer].learn_from_bank:

@@ -34,9 +34,7 @@ def build_index(
     job: Job, examples: list[Example], features: Features, generic: Generic | None = None
 ) -> Index:
     """Fit the scorer. A large bank is condensed now, so that the threshold suits the bank that ships."""
-    recipe = job.recipe
-    max_vectors = recipe.bank_vectors if SCORERS[recipe.scorer].editable else None
-    return Index.fit(examples, features, recipe.scorer, generic, max_vectors)
+    return Index.fit(examples, features, job.recipe.scorer, generic, job.recipe.bank_vectors)
 
 
 def calibrate_index(

@@ -38,7 +38,7 @@ def quantise_if_accurate(model: onnx.ModelProto, tokenizer: Tokenizer, texts: Se
         return int8_encoder.graph
     warn(
         f"int8 changes this encoder too much (mean cosine to fp32 {cosine:.3f}, drift between batches "
-        f"{drift:.1e}), so the model stays in fp32, which is larger and slower."
+        f"{drift:.1e}), so its matrix products stay in fp32, which is larger and slower."
     )
     return fp32
 

@@ -31,13 +31,10 @@ def _mean_direction(encoder: OnnxEncoder, texts: Sequence[str]) -> Floats:
 
 def _subtracting(graph: bytes, centre: Floats) -> bytes:
     model = onnx.load_from_string(graph)
-    for node in model.graph.node:
-        for names in (node.input, node.output):
-            names[:] = ["uncentred" if name == "embeddings" else name for name in names]
     editor = Editor(model)
-    editor.nodes.extend(model.graph.node)
+    uncentred = editor.reopen("embeddings")
     editor.node(
-        "Sub", editor.node("LpNormalization", "uncentred"), editor.constant(centre), output="embeddings"
+        "Sub", editor.node("LpNormalization", uncentred), editor.constant(centre), output="embeddings"
     )
     editor.commit()
     return bytes(model.SerializeToString())

@@ -28,6 +28,15 @@ class Editor:
         names = (f"inscope_{n}" for n in count(len(model.graph.node) + len(model.graph.initializer) + 1))
         self._names = (name for name in names if name not in taken)  # an earlier edit may have used some
 
+    def reopen(self, output: str) -> str:
+        """Keep all the graph's nodes, and rename an output so that new nodes can follow it. Gives the new name."""
+        renamed = self._new_name()
+        for node in self._graph.node:
+            for names in (node.input, node.output):
+                names[:] = [renamed if name == output else name for name in names]
+        self.nodes.extend(self._graph.node)
+        return renamed
+
     def constant(self, value: Any) -> str:
         name, array = self._new_name(), np.asarray(value)
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)

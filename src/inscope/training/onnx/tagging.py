@@ -42,12 +42,8 @@ def project_tokens(graph: bytes, projection: Floats, bias: Floats) -> bytes:
 
 def _reopened(model: onnx.ModelProto) -> tuple[Editor, str]:
     """An editor that holds all the graph's nodes, and the new name of what was the `tokens` output."""
-    editor, renamed = Editor(model), f"{TOKENS}_{len(model.graph.node)}"
-    for node in model.graph.node:
-        for names in (node.input, node.output):
-            names[:] = [renamed if name == TOKENS else name for name in names]
     next(output for output in model.graph.output if output.name == TOKENS).type.tensor_type.ClearField(
         "shape"
     )
-    editor.nodes.extend(model.graph.node)
-    return editor, renamed
+    editor = Editor(model)
+    return editor, editor.reopen(TOKENS)

@@ -75,7 +75,7 @@ def tune(
         warn_if_uncovered(recipe.encoder, backbone.tokenizer, texts[:given])
     objectives = _start_objectives(recipe, network, texts, labels, rng).to(accelerator.device)
     augment = Augmenter(
-        backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts), random.Random()
+        backbone.tokenizer, backbone.mask_token, paraphrases_for(recipe, texts[:given]), random.Random()
     )
     trained = WithTags(network, tags.tag_count).to(accelerator.device) if tags else network
     new = [network.head, objectives, *([trained.classify] if isinstance(trained, WithTags) else [])]
