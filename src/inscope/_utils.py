@@ -55,6 +55,11 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def owner_only(path: str, flags: int) -> int:
+    """An opener for files of messages, which are personal data: a new one is readable by its owner alone."""
+    return os.open(path, flags, 0o600)
+
+
 def copy_owner(source: Path, target: Path) -> None:
     """Give `target` the group and owner of `source`, as far as this user and file system allow."""
     if sys.platform != "win32":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from inscope._loading import load, research
 from inscope._utils import Progress, silent
-from inscope.data import Data, Dataset, Example, as_dataset, read_texts
+from inscope.data import Data, Dataset, Example, as_dataset
 from inscope.data.checks import warn_about
 from inscope.data.splits import canonical
 from inscope.errors import InscopeError
@@ -145,7 +145,7 @@ def discover(
     progress: Progress | None = None,
 ) -> Discovery:
     """Cluster the messages that the model rejects. They are texts, or a file: lines, a table, a server's log."""
-    texts = read_texts(messages) if isinstance(messages, str | os.PathLike) else messages
+    texts = read_log(messages) if isinstance(messages, str | os.PathLike) else messages
     return discovery_of(model._state, texts, min_size, progress or silent)
 
 

@@ -50,6 +50,14 @@ def test_from_the_servers_log_to_new_intents(bot, saved, cli, tmp_path):
     assert again.code == 1 and "may hold your edits" in again.err and table.read_text() == edited
 
 
+def test_a_line_that_the_server_is_still_writing_is_skipped(bot, tmp_path):
+    (log := tmp_path / "log.jsonl").write_text(
+        "".join(json.dumps({"text": t}) + "\n" for t in TRAFFIC) + '{"te'
+    )
+    with pytest.warns(inscope.InscopeWarning, match="Skipped 1 row"):
+        assert inscope.discover(bot, log).messages == len(TRAFFIC)
+
+
 def test_messages_cannot_steer_the_terminal(saved, cli, tmp_path):
     (file := tmp_path / "messages.txt").write_text("rain \x1b[2J snow\n" * 5)
     assert "    rain \\x1b[2J snow" in cli("discover", saved, file).out

@@ -71,6 +71,12 @@ def test_the_sliders_command_gives_the_figures_shown(report, saved, cli):
     )
 
 
+def test_the_sliders_command_keeps_a_flag(saved, cli, tmp_path):
+    data, file = tiny.write_csv(tmp_path / "test.csv", words.TRAFFIC), tmp_path / "report.html"
+    assert cli("evaluate", saved, data, "--html", file, "--entity-markup").code == 0
+    assert " --entity-markup --false-reject " in file.read_text()
+
+
 def test_mistakes_can_be_searched_and_name_their_cause(report, saved):
     page = report(saved, TEST)
     shown = page.locator("#mistakes li:visible")

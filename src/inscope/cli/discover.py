@@ -8,9 +8,9 @@ import typer
 import inscope
 from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
-from inscope.data import read_texts
 from inscope.data.writers import WRITERS, write
 from inscope.errors import InscopeError, counted, look_up
+from inscope.evaluation.traffic.logs import read_log
 
 MAX_SHOWN = 20
 TEXTS_PER_CLUSTER = 3
@@ -40,7 +40,7 @@ def discover(
             )
         if not output.parent.is_dir():
             raise InscopeError(f"Cannot write {output}: there is no folder {output.parent}.")
-    classifier, texts = inscope.load(model), read_texts(messages, text_column=text_column, encoding=encoding)
+    classifier, texts = inscope.load(model), read_log(messages, text_column=text_column, encoding=encoding)
     with progress_bar() as progress:
         found = inscope.discover(classifier, texts, min_size=min_size, progress=progress)
     if as_json:

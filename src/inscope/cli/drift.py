@@ -31,8 +31,9 @@ def drift(
     """Test whether scores, the rejected share or the mix of intents have moved."""
     classifier = inscope.load(model)
     with progress_bar() as progress:
-        now, then = (path and read_log(path, progress, text_column, encoding) for path in (log, baseline))
-        found = inscope.drift(classifier, now or (), baseline=then, progress=progress)
+        now = read_log(log, progress, text_column, encoding)
+        then = read_log(baseline, progress, text_column, encoding) if baseline else None
+        found = inscope.drift(classifier, now, baseline=then, progress=progress)
     if as_json:
         print_json(found.to_dict())
     else:

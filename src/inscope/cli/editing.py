@@ -12,6 +12,7 @@ from inscope.cli.output import print_json, printable
 from inscope.cli.summary import calibrate_hint, print_summary
 from inscope.errors import counted, listing
 
+RETRAINING_IS_DUE = "Retraining is due: over a fifth of the intents or examples came after training."
 COVERAGE_HELP = (
     'Ask "did you mean" so that this share of accepted genuine messages gets its intent. 0 never asks.'
 )
@@ -112,6 +113,6 @@ def _print_change(
             " Scores will have risen on the whole: fewer genuine messages are lost, and more others get in."
         )
     if change.retrain:
-        lines.append("Retraining is due: over a fifth of the intents or examples came after training.")
+        lines.append(RETRAINING_IS_DUE)
     lines.append("Make the same change in your training data, or the next `inscope train` will undo it.")
     print(*map(printable, lines), sep="\n")

@@ -86,8 +86,9 @@ def _calibrate_command(model: Path, data: Path, read: Reader, false_reject: floa
     """Build the `inscope calibrate` command for the report, with this run's data options and POSIX quoting."""
     paths = [f".{os.sep}{path}" if str(path).startswith("-") else str(path) for path in (model, data)]
     options = [
-        f"--{name.replace('_', '-')}={value}"
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, given in getattr(read, "keywords", {}).items()
-        for value in ([given] if isinstance(given, str) else given or ())
+        for value in (given if isinstance(given, list) else [given])
+        if value
     ]
     return shlex.join(["inscope", "calibrate", *paths, *options, "--false-reject", f"{false_reject:g}"])

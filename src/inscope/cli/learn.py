@@ -7,6 +7,7 @@ import typer
 
 import inscope
 from inscope._utils import real_path
+from inscope.cli.editing import RETRAINING_IS_DUE
 from inscope.cli.options import BUDGET_HELP, Json, Model, Reader, reads_data
 from inscope.cli.output import print_json, printable
 from inscope.cli.paired import print_paired
@@ -47,7 +48,7 @@ def learn(
         )
         print_paired("", learning.figures)
     if learning.change.retrain:
-        print("\nRetraining is due: over a fifth of the intents or examples came after training.")
+        print(f"\n{RETRAINING_IS_DUE}")
     print(
         "\nGive the labels to the next `inscope train` too, after your training data, or it will forget them."
     )

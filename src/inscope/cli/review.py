@@ -1,6 +1,5 @@
 """`inscope review`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from inscope.cli.options import Encoding, Json, Model, TextColumn
 from inscope.cli.output import note, print_json, printable, progress_bar
 from inscope.data.readers.inputs import check_not_input
 from inscope.errors import InscopeError, counted, quoted
-from inscope.evaluation.traffic.labels import has_content, read_labels, warn_about_typos
+from inscope.evaluation.traffic.labels import has_content, labels_so_far, read_labels, warn_about_typos
 from inscope.evaluation.traffic.logs import read_log
 from inscope.evaluation.traffic.picking import DEFAULT_PICKS, Pool
 
@@ -52,7 +51,7 @@ def review(
 
         check_not_input(labels[-1], [log])
         check_labels_file(labels[-1])
-    done = read_labels(*filter(has_content, labels))
+    done = labels_so_far(labels)
     warn_about_typos(done.dataset, classifier._state.index.labels)
     with progress_bar() as progress:
         texts = read_log(log, progress, text_column, encoding)
@@ -66,7 +65,7 @@ def review(
         _deliver(found, output, as_json)
 
 
-def _check_output(output: Path, log: Path, labels: Iterable[Path]) -> None:
+def _check_output(output: Path, log: Path, labels: list[Path]) -> None:
     """An earlier queue may be replaced only if no label is lost with it."""
     if output.suffix.lower() != ".csv":
         raise InscopeError(f"A queue's name must end in .csv, and {output} does not.")
@@ -80,7 +79,7 @@ def _check_output(output: Path, log: Path, labels: Iterable[Path]) -> None:
             queue = None
         if queue is None or (queue.random is None and queue.done):
             raise InscopeError(f"{output} exists and is not a queue. Delete it, or choose another name.")
-        kept = {example[:2] for example in read_labels(*filter(has_content, labels)).dataset}
+        kept = {example[:2] for example in labels_so_far(labels).dataset}
         if lost := sum(example[:2] not in kept for example in queue.dataset):
             raise InscopeError(
                 f"{output} holds {counted(lost, 'label')} that no --labels file does. Add its rows to one, or "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from inscope.data.findings import Finding
 
+OUT_OF_SCOPE = "out_of_scope"  # the label that is written. All those below are read
 OUT_OF_SCOPE_LABEL = re.compile(r"oos|ood|out_of_scope(/.*)?|nlu_fallback|no_nodes_detected", re.IGNORECASE)
 
 

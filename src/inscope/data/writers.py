@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from inscope._utils import replacing
-from inscope.data.dataset import OUT_OF_SCOPE_LABEL, Dataset, Example, Span
+from inscope.data.dataset import OUT_OF_SCOPE, OUT_OF_SCOPE_LABEL, Dataset, Example, Span
 from inscope.data.formulas import escape_formula
 from inscope.data.readers.markup import with_markup, without_markup
 from inscope.data.readers.platforms.rasa import CONTEXTS_KEY
@@ -42,7 +42,7 @@ def _warn_of_losses(dataset: Dataset, path: Path, keeps_lists: bool) -> None:
 def _label(example: Example) -> str:
     """Rename a platform's fallback intent to "out_of_scope", so that it reads back as out of scope."""
     renamed = example.out_of_scope and not OUT_OF_SCOPE_LABEL.fullmatch(example.intent)
-    return "out_of_scope" if renamed else example.intent
+    return OUT_OF_SCOPE if renamed else example.intent
 
 
 def _record(example: Example, dataset: Dataset) -> dict[str, Any]:
@@ -67,10 +67,10 @@ def _write_csv(dataset: Dataset, file: TextIO) -> None:
     file.write(",".join(header) + "\n" + csv_rows(rows))
 
 
-def csv_rows(table: Iterable[Iterable[str]]) -> str:
+def csv_rows(table: Iterable[Iterable[str]], line_end: str = "\n") -> str:
     rows = io.StringIO()
     # Quote every cell, or a spreadsheet that splits on semicolons could find a formula inside a text.
-    writer = csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer = csv.writer(rows, quoting=csv.QUOTE_ALL, lineterminator=line_end)
     writer.writerows(map(escape_formula, cells) for cells in table)
     return rows.getvalue()
 

@@ -1,1 +1,1 @@
-"""Measuring a model and its data: metrics, the report, the audit and discovery."""
+"""Measuring a model and its data: metrics, the report, the audit, discovery, and learning from traffic."""

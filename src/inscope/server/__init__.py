@@ -1,1 +1,1 @@
-"""The HTTP server. It needs the `serve` extra, so nothing imports it until `inscope serve` runs."""
+"""The HTTP server, which needs the `serve` extra, and the labelling page, which does not."""

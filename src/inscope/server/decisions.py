@@ -1,15 +1,13 @@
 """The log of decisions, as JSON Lines."""
 
 import json
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from inscope._utils import owner_only
 from inscope.errors import InscopeError
 from inscope.model.prediction import Prediction
 from inscope.server.settings import logger
-
-OWNER_ONLY = 0o600  # messages are personal data
 
 
 class DecisionLog:
@@ -36,5 +34,5 @@ class DecisionLog:
 
     def _write(self, lines: bytes) -> None:
         # A single append keeps workers' lines from interleaving. Reopening allows rotation by renaming.
-        with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, OWNER_ONLY)) as file:
+        with open(self._path, "ab", opener=owner_only) as file:
             file.write(lines)

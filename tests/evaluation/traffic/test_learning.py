@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import random
 import subprocess
 import sys
@@ -166,6 +167,25 @@ def test_the_servers_own_answers_are_no_labels(cli, saved, tmp_path):
     decision = {"text": "fee now", "intent": "billing", "in_scope": True, "model_id": "a"}
     (log := tmp_path / "log.jsonl").write_text(2 * (json.dumps(decision) + "\n"))
     assert "the model's own answers" in cli("learn", saved, log, "-o", tmp_path / "new").err
+    for decisions in ([decision], pd.DataFrame([decision])):
+        with pytest.raises(inscope.InscopeError, match="the model's own answers"):
+            inscope.learn(inscope.load(saved), decisions)
+
+
+@pytest.mark.parametrize("options", [("--format", "CSV"), ("--entity-markup",)])
+def test_a_queue_keeps_its_marks_under_the_options_for_reading(cli, saved, tmp_path, options):
+    marked = [
+        (f"[{text}](topic)" if "--entity-markup" in options else text, label) for text, label in CUSTOMERS
+    ]
+    labels = queue(tmp_path / "a.csv", marked[:20], marked[20:60])
+    learned = cli("learn", saved, labels, "-o", tmp_path / "new", "--json", *options)
+    assert json.loads(learned.out)["threshold_rows"] == 20
+
+
+def test_a_pipe_of_labels_is_refused_as_one(bot, tmp_path):
+    os.mkfifo(pipe := tmp_path / "labels.csv")
+    with pytest.raises(inscope.InscopeError, match="is a pipe"):
+        inscope.learn(bot, pipe)
 
 
 def test_a_released_model_learns():

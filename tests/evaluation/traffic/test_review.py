@@ -160,3 +160,9 @@ def test_reading_reports_progress(bot, log):
     stages = set()
     inscope.review(bot, log, progress=lambda stage, done, total: stages.add(stage))
     assert stages == {"Kilobytes", "Reading messages"}
+
+
+def test_any_file_of_the_labels_so_far_may_be_missing(bot, tmp_path):
+    assert inscope.review(bot, LOG, labels=[tmp_path / "a.csv", tmp_path / "b.csv"]) == inscope.review(
+        bot, LOG
+    )

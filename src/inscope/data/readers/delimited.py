@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
-from inscope.data.readers.bad_rows import bad_row
 from inscope.data.readers.columns import is_header
-from inscope.data.readers.rows import Options, Rows
+from inscope.data.readers.rows import Options, Rows, bad_row
 from inscope.data.readers.sources import Source
 from inscope.data.readers.tables import HEAD_ROWS, MAX_TITLE_ROWS, Line, read_table
 from inscope.errors import InscopeError, quoted

@@ -8,7 +8,6 @@ from typing import Any
 
 from inscope.data.findings import place
 from inscope.data.readers import limits
-from inscope.data.readers.bad_rows import bad_row
 from inscope.data.readers.columns import (
     PLAIN_LINES_HINT,
     has_chosen_text_column,
@@ -18,7 +17,7 @@ from inscope.data.readers.columns import (
 )
 from inscope.data.readers.documents import invalid_json, line_of
 from inscope.data.readers.fields import annotated
-from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, no_examples, unlabelled
+from inscope.data.readers.rows import NotData, Options, Row, Rows, as_text, bad_row, no_examples, unlabelled
 from inscope.data.readers.sources import STARTS_AS_JSON, Source
 from inscope.data.readers.tables import HEAD_ROWS, Line, read_table
 from inscope.errors import InscopeError, listing, quoted

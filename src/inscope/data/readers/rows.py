@@ -15,6 +15,9 @@ from inscope.errors import InscopeError, listing, quoted
 HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 WINDOWS_LINE_END = re.compile(r"\r+\n")
 
+BadRowHandler = Callable[[InscopeError], None]
+"""Gets the error for a row that cannot be parsed. If it returns, the row is skipped."""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -27,6 +30,7 @@ class Options:
     language: str | None = None
     labelled: bool = True  # false when only the texts are wanted
     entity_markup: bool = False
+    on_bad_row: BadRowHandler | None = None
 
 
 class Slot(NamedTuple):
@@ -208,6 +212,13 @@ def as_text(value: object, row: Row) -> str:
 def unlabelled(record: Mapping[str, object], text_column: str, file: str, line: int) -> Row:
     others = dict(record)
     return Row(others.pop(text_column, None), "", file, line, others=others)
+
+
+def bad_row(error: InscopeError, options: Options) -> None:
+    """Pass the error to the options' handler, or raise it if there is none."""
+    if not options.on_bad_row:
+        raise error from None
+    options.on_bad_row(error)
 
 
 def no_examples(intent: str, file: str, line: int = 0) -> Finding:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from inscope.data.findings import Finding, place
 from inscope.data.formulas import unescape_formula
-from inscope.data.readers.bad_rows import bad_row
 from inscope.data.readers.columns import (
     PLAIN_LINES_HINT,
     Columns,
@@ -18,9 +17,10 @@ from inscope.data.readers.columns import (
     unique_names,
 )
 from inscope.data.readers.fields import annotated
-from inscope.data.readers.rows import NotData, Options, Row, Rows, unlabelled
+from inscope.data.readers.rows import NotData, Options, Row, Rows, bad_row, unlabelled
 from inscope.errors import InscopeError, listing, quoted
 
+REPEATED_HEADER = "Skipped a repeat of the header."
 Line = tuple[int, list[str]]
 
 HEAD_ROWS = 1000  # enough to tell labels, which repeat, from texts
@@ -57,7 +57,7 @@ def read_table(lines: Iterable[Line], file: str, options: Options) -> Rows:
     for line, cells in itertools.chain(body, lines):
         # Concatenated files repeat their header, with any byte-order mark before it.
         if names and cells[1:] == names[1:] and cells and cells[0].strip('\ufeff"') == names[0]:
-            yield Finding("skipped", "Skipped a repeat of the header.", file, line)
+            yield Finding("skipped", REPEATED_HEADER, file, line)
             continue
         if len(cells) != width:
             if _non_blank(cells[width:]):

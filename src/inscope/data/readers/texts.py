@@ -13,7 +13,6 @@ from inscope._utils import Progress, blocks, silent
 from inscope.data.findings import Finding, warn_briefly
 from inscope.data.readers import parquet
 from inscope.data.readers.archives import is_zip
-from inscope.data.readers.bad_rows import BadRowHandler, SkippingOptions, bad_row
 from inscope.data.readers.batching import available_blocks
 from inscope.data.readers.columns import has_chosen_text_column
 from inscope.data.readers.delimited import SEPARATORS
@@ -22,7 +21,7 @@ from inscope.data.readers.formats import stream_file
 from inscope.data.readers.inputs import STDIN, is_pipe
 from inscope.data.readers.lines import decoded_lines, first_bytes
 from inscope.data.readers.records import stream_json_lines
-from inscope.data.readers.rows import Block, Options, Row, Rows, as_text
+from inscope.data.readers.rows import BadRowHandler, Block, Options, Row, Rows, as_text, bad_row
 from inscope.data.readers.sources import Source, unreadable
 from inscope.data.readers.tables import HEAD_ROWS
 from inscope.data.readers.templates import fill_templates
@@ -59,9 +58,7 @@ def read_blocks(
         eager: from a pipe, yield a smaller block rather than wait for more rows.
         on_bad_row: called for each row that cannot be parsed, in place of raising.
     """
-    options = Options(text_column=text_column, labelled=False)
-    if on_bad_row:
-        options = SkippingOptions(**vars(options), on_bad_row=on_bad_row)
+    options = Options(text_column=text_column, labelled=False, on_bad_row=on_bad_row)
     name = "standard input" if path == STDIN else str(path)
     if path.is_dir():
         yield from _blocks(fill_templates(read_rows(path, options, encoding)), options, size)

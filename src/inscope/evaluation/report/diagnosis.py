@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from inscope.data import Dataset, text_key
+from inscope.data import Dataset
 from inscope.evaluation.evaluation import true_labels
 from inscope.evaluation.report.rates import Rate
 from inscope.evaluation.report.spans import SpanMistake, span_mistakes
 from inscope.evaluation.report.tradeoff import Tradeoff, tradeoff_of
 from inscope.model.classifier import Classifier
 from inscope.model.prediction import Neighbour, Prediction
+from inscope.model.recognising import are_examples
 from inscope.scoring.features import OUTSIDE
 
 Verdict = Literal["right", "wrong_intent", "let_in", "lost"]
@@ -69,14 +70,14 @@ class Diagnosis:
 
 
 def diagnosis_of(dataset: Dataset, predictions: Sequence[Prediction], model: Classifier) -> Diagnosis:
-    intents, seen = model.intents, set(map(text_key, model.texts))
+    intents = model.intents
     outcomes = [
         Outcome(None if label == OUTSIDE else intents[label], prediction)
         for label, prediction in zip(true_labels(dataset, intents).tolist(), predictions, strict=True)
     ]
     verdicts = np.array([outcome.verdict for outcome in outcomes])
     in_scope = np.array([outcome.expected is not None for outcome in outcomes])
-    new = np.array([text_key(text) not in seen for text in dataset.texts])
+    new = ~np.array(are_examples(model._state, dataset.texts), bool)
     scores = np.array([p.score if p.candidates else -np.inf for p in predictions])
     usable = in_scope & new & np.array([bool(p.candidates) or p.reason == "no_label" for p in predictions])
     mistakes = sorted((o for o in outcomes if o.verdict != "right"), key=lambda o: -o.prediction.score)

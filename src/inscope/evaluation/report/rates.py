@@ -24,8 +24,6 @@ class Rate(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """The Wilson score interval, which stays valid for few rows and at 0% and 100%."""
-        if not self.total:
-            return 0, 1
         centre = self.hits + Z**2 / 2
         half_width = Z * math.sqrt(self.hits * (self.total - self.hits) / self.total + Z**2 / 4)
         return max(0, centre - half_width) / (self.total + Z**2), min(

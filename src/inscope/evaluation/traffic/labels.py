@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from inscope.data import Data, Dataset, Example, as_dataset, read
+from inscope.data.dataset import OUT_OF_SCOPE
 from inscope.data.findings import Finding, place
 from inscope.data.readers.files import read_rows
+from inscope.data.readers.inputs import is_pipe
 from inscope.data.readers.rows import Options, Row
+from inscope.data.readers.tables import REPEATED_HEADER
 from inscope.data.words import message_key
 from inscope.errors import InscopeError, quoted, warn
-from inscope.evaluation.traffic.queue import OUT_OF_SCOPE, message_id
+from inscope.evaluation.traffic.queue import message_id
 
 Record = Mapping[str, object]
 
@@ -31,13 +34,12 @@ class Labels:
 
 def read_labels(*paths: str | os.PathLike[str], **options: Any) -> Labels:
     """Read files with the options of `read`."""
-    records = [record for path in paths for record in _records_of(Path(path), **options)]
-    if any(map(is_decision, records)):
-        raise InscopeError(
-            "These are the server's decisions, so their intents are the model's own answers and no labels. "
-            "Pick some with `inscope review`, and label those."
-        )
-    return _labels(read(*paths, **options), records)
+    files = list(map(Path, paths))
+    if pipe := next(filter(is_pipe, files), None):
+        raise InscopeError(f"{pipe} is a pipe, and labels are read twice. Give the files themselves.")
+    records = [record for file in files for record in _records_of(file, **options)]
+    _check_not_decisions(records)
+    return _labels(read(*files, **options), records)
 
 
 def as_labels(data: Data | Labels, labels: Iterable[object] | None = None) -> Labels:
@@ -48,18 +50,25 @@ def as_labels(data: Data | Labels, labels: Iterable[object] | None = None) -> La
         return _labels(as_dataset(data, labels), [])
     if hasattr(data, "columns"):
         rows = data.to_dict("records") if hasattr(data, "iloc") else []  # type: ignore[union-attr]
+        _check_not_decisions(rows)
         return _labels(as_dataset(data), rows)
     items = [data] if isinstance(data, str | os.PathLike) else list(data)
-    if items and all(isinstance(item, str | os.PathLike) for item in items):
+    if items and _are_paths(items):
         return read_labels(*items)
-    return _labels(as_dataset(items), [item for item in items if isinstance(item, Mapping)])
+    _check_not_decisions(records := [item for item in items if isinstance(item, Mapping)])
+    return _labels(as_dataset(items), records)
 
 
 def labels_so_far(data: Data | Labels | None) -> Labels:
-    """As `as_labels`, but before the first round there may be no data, or a file that is missing or empty."""
-    if isinstance(data, str | os.PathLike):
-        return read_labels(*filter(has_content, [Path(data)]))
-    return as_labels([] if data is None else data)
+    """As `as_labels`, but before the first round there may be no data, or files that are missing or empty."""
+    items = [data] if isinstance(data, str | os.PathLike) else [] if data is None else data
+    if isinstance(items, list | tuple) and _are_paths(items):
+        return read_labels(*filter(has_content, map(Path, items)))
+    return as_labels(items)
+
+
+def _are_paths(items: Iterable[object]) -> bool:
+    return all(isinstance(item, str | os.PathLike) for item in items)
 
 
 def has_content(path: Path) -> bool:
@@ -72,11 +81,15 @@ def _records_of(
     sheet: str | None = None,
     encoding: str | None = None,
     format: str | None = None,
+    entity_markup: bool = False,
     **_: object,
 ) -> Iterator[Record]:
     """The rows of a table, with every column and with those whose label is blank. Other formats have none."""
+    options = Options(
+        format and format.lower(), text_column, sheet=sheet, labelled=False, entity_markup=entity_markup
+    )
     try:
-        for row in read_rows(path, Options(format, text_column, sheet=sheet, labelled=False), encoding):
+        for row in read_rows(path, options, encoding):
             if isinstance(row, Row) and row.others:
                 yield {name.strip().lower(): cell for name, cell in row.others.items()} | {"text": row.text}
     except InscopeError:  # reading the labels reports it, in their terms
@@ -86,6 +99,14 @@ def _records_of(
 def is_decision(record: Record) -> bool:
     """Whether this is a line of the server's log."""
     return "model_id" in record and "in_scope" in record
+
+
+def _check_not_decisions(records: Iterable[Record]) -> None:
+    if any(map(is_decision, records)):
+        raise InscopeError(
+            "These are the server's decisions, so their intents are the model's own answers and no labels. "
+            "Pick some with `inscope review`, and label those."
+        )
 
 
 def _labels(dataset: Dataset, records: Sequence[Record]) -> Labels:
@@ -121,7 +142,7 @@ def _mark(record: Record) -> str:
 
 def _is_routine(finding: Finding) -> bool:
     """A blank label is a skip, and joined queues repeat their header."""
-    return finding.kind == "blank" or "repeat of the header" in finding.message
+    return finding.kind == "blank" or finding.message == REPEATED_HEADER
 
 
 def warn_about_typos(dataset: Dataset, known: Sequence[str]) -> None:

@@ -16,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inscope._utils import Progress, replacing
+from inscope.data.dataset import OUT_OF_SCOPE
 from inscope.errors import InscopeError
 from inscope.evaluation.traffic.answers import answers_of
 from inscope.evaluation.traffic.labels import Labels
 from inscope.evaluation.traffic.logs import tally
-from inscope.evaluation.traffic.queue import HEADER, OUT_OF_SCOPE, Pick, Picked, message_id, queue_rows
+from inscope.evaluation.traffic.queue import HEADER, Pick, Picked, message_id, queue_rows
 from inscope.model.decision import MessageScores, score_messages
 from inscope.model.editing import with_examples
 from inscope.model.index import Index

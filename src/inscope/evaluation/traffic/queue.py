@@ -1,16 +1,12 @@
 """The queue: a CSV file of messages to label, which becomes a file of labels as it is filled in."""
 
-import csv
-import io
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from typing import Literal
 
-from inscope.data.formulas import escape_formula
+from inscope.data.writers import csv_rows
 
 Picked = Literal["random", "chosen"]
-
-OUT_OF_SCOPE = "out_of_scope"
 
 
 @dataclass(frozen=True)
@@ -35,8 +31,4 @@ def message_id(key: int) -> str:
 
 
 def queue_rows(picks: Iterable[Pick]) -> str:
-    rows = io.StringIO()
-    # Quote every cell, or a spreadsheet that splits on semicolons could find a formula inside a text.
-    writer = csv.writer(rows, quoting=csv.QUOTE_ALL)
-    writer.writerows([escape_formula(str(cell)) for cell in astuple(pick)] for pick in picks)
-    return rows.getvalue()
+    return csv_rows((map(str, astuple(pick)) for pick in picks), line_end="\r\n")

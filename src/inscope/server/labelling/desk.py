@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from inscope.data.dataset import OUT_OF_SCOPE_LABEL
+from inscope.data.dataset import OUT_OF_SCOPE, OUT_OF_SCOPE_LABEL
 from inscope.errors import InscopeError, quoted
-from inscope.evaluation.traffic.labels import has_content, near_name, read_labels
+from inscope.evaluation.traffic.labels import labels_so_far, near_name
 from inscope.evaluation.traffic.picking import Pool, Suggested
-from inscope.evaluation.traffic.queue import OUT_OF_SCOPE
 from inscope.server.labelling import labels_file
 
 
@@ -20,13 +19,13 @@ class Desk:
         self._pool, self._files, self._batch = pool, files, batch
         self._waiting: list[Suggested] = []
         self._done: list[tuple[Suggested, bytes, str]] = []  # since the start: the row written, and its label
-        earlier = read_labels(*filter(has_content, files)).dataset
+        earlier = labels_so_far(files).dataset
         self._labelled_earlier = len(earlier)
         self._known = {*pool.labels, *earlier.intents}
 
     def view(self) -> dict[str, Any]:
         if not self._waiting:
-            self._waiting = self._pool.picks(read_labels(*filter(has_content, self._files)), self._batch)
+            self._waiting = self._pool.picks(labels_so_far(self._files), self._batch)
         message = None
         if self._waiting:
             pick, likeliest = self._waiting[0]

@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
+from inscope._utils import owner_only
 from inscope.errors import InscopeError
 from inscope.evaluation.traffic.labels import has_content
 from inscope.evaluation.traffic.queue import COLUMNS, HEADER, Pick, queue_rows
-
-OWNER_ONLY = 0o600  # messages are personal data
 
 
 def check_labels_file(path: Path) -> None:
@@ -29,7 +28,7 @@ def check_labels_file(path: Path) -> None:
 
 def append(path: Path, pick: Pick) -> bytes:
     """Add a row, and wait until it is on disk. Returns what was added."""
-    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, OWNER_ONLY)) as file:
+    with open(path, "a+b", opener=owner_only) as file:
         size = file.tell()
         file.seek(max(0, size - 1))
         lead = HEADER if not size else "" if file.read() == b"\n" else "\r\n"

@@ -6,13 +6,12 @@ import secrets
 import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from inscope.errors import InscopeError
-from inscope.evaluation.report.policy import checksum
+from inscope.server.inlining import inlined_page
 from inscope.server.labelling.desk import Desk
 
 HOST = "127.0.0.1"
@@ -38,16 +37,7 @@ class LabellingServer(ThreadingHTTPServer):
         self.desk, self.turn = desk, threading.Lock()
         self.secret = secrets.token_urlsafe(16)
         self.url = f"http://{HOST}:{self.server_port}/{self.secret}/"
-        markup, style, script = (
-            (files(__package__) / f"page.{kind}").read_text(encoding="utf-8")
-            for kind in ("html", "css", "js")
-        )
-        html = markup.replace("<style></style>", f"<style>{style}</style>")
-        self.html = html.replace("<script></script>", f"<script>{script}</script>")
-        self.policy = (
-            f"default-src 'none'; style-src '{checksum(style)}'; script-src '{checksum(script)}'; "
-            "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-        )
+        self.html, self.policy = inlined_page(__package__)
 
 
 class _Handler(BaseHTTPRequestHandler):
