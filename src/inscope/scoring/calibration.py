@@ -180,7 +180,10 @@ def _smoothed(scores: Floats, false_reject: float, prior: Prior) -> float:
 
 
 def _robust_quantile(scores: Floats, share: float) -> float:
-    """The mean of the scores' quantile and that of a normal fitted to their lower half. An outlier counts little."""
+    """The mean of the scores' quantile and that of a normal fitted to their lower half.
+
+    The first is held within one deviation below the second, so that one outlier cannot set the threshold.
+    """
     levels = [share, NormalDist().cdf(-1), 0.5]
     quantile, low, middle = np.quantile(scores.astype(np.float64), levels, method="weibull").tolist()
     normal = middle + (middle - low) * NormalDist().inv_cdf(share)
