@@ -4,6 +4,7 @@ import platform
 import re
 from pathlib import Path
 
+from inscope.errors import counted
 from inscope.model.encoder import usable_cores
 from inscope.training.recipe import Recipe
 
@@ -12,9 +13,8 @@ CPU_INFO = Path("/proc/cpuinfo")
 
 def describe_hardware(recipe: Recipe) -> str:
     named = CPU_INFO.exists() and re.search(r"model name\s*: (.*)", CPU_INFO.read_text())
-    description = (
-        f"{usable_cores()} cores of {named[1] if named else platform.machine()}, {platform.system()}"
-    )
+    processor = named[1] if named else platform.machine()
+    description = f"{counted(usable_cores(), 'core')} of {processor}, {platform.system()}"
     if not recipe.objectives:
         return description
     from inscope.training.torch.loop import describe_device
