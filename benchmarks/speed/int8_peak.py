@@ -11,13 +11,15 @@ import math
 import statistics
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from inscope.model.encoder import open_session
+from inscope.model import storage
+from inscope.model.encoder import GRAPH, OnnxEncoder, open_session
 
 TOKENS = 12
 BATCHES = (1, 20)
@@ -41,19 +43,22 @@ def one_product() -> Work:
     return lambda: session.run(None, inputs), math.prod(PEAK_SHAPE)
 
 
-def whole_graph(path: Path, texts: int) -> Work:
-    graph = onnx.load(path).graph
+def whole_graph(serialised: bytes) -> dict[str, Work]:
+    graph, session = onnx.load_from_string(serialised).graph, open_session(serialised)
     sizes = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
     for_a_token = sum(sizes[node.input[1]] for node in graph.node if node.op_type == "MatMulIntegerToFloat")
-    session, inputs = open_session(path.read_bytes()), {"input_ids": np.ones((texts, TOKENS), np.int64)}
-    return lambda: session.run(None, inputs), for_a_token * texts * TOKENS
+    batches = [np.ones((texts, TOKENS), np.int64) for texts in BATCHES]
+    return {
+        f"batch of {len(ids)}": (partial(session.run, None, {"input_ids": ids}), for_a_token * ids.size)
+        for ids in batches
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    [path] = parser.parse_args().model.glob("encoder.*onnx")
-    works = {"peak": one_product()} | {f"batch of {texts}": whole_graph(path, texts) for texts in BATCHES}
+    encoder = storage.load(parser.parse_args().model, None, OnnxEncoder.from_files).encoder
+    works = {"peak": one_product()} | whole_graph(encoder.files()[GRAPH])
     rounds = [
         {name: size * CALLS / timeit.timeit(call, number=CALLS) for name, (call, size) in works.items()}
         for _ in range(ROUNDS)
