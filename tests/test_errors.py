@@ -14,4 +14,4 @@ def test_a_long_value_shows_where_it_is_cut():
 def test_a_warning_points_at_the_callers_line(model):
     with pytest.warns(inscope.InscopeWarning, match="under another label") as caught:
         model.add([(model.texts[0], "elsewhere")])
-    assert {warning.filename for warning in caught} == {__file__}
+    assert {each.filename for each in caught if each.category is inscope.InscopeWarning} == {__file__}

@@ -1,8 +1,8 @@
 import json
-import warnings
 
 import pytest
 from data.views import kinds
+from tiny import with_warnings
 from typer.testing import CliRunner
 
 from inscope.cli.commands import make_app
@@ -46,10 +46,8 @@ def test_overlap_names_both_places(save):
 
 
 def test_training_warns_once_for_each_kind():
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        warn_about(as_dataset(CLEAN))
-        warn_about(as_dataset([*CLEAN, *CLEAN[:3], ("", "renew")]))
-    assert [str(warning.message) for warning in caught] == [
+    assert with_warnings(warn_about, as_dataset(CLEAN))[1] == []
+    assert with_warnings(warn_about, as_dataset([*CLEAN, *CLEAN[:3], ("", "renew")]))[1] == [
         "row 14: Skipped a blank text labelled 'renew'.",
         "row 11: 'renew 0' is a duplicate of row 1. (2 more like it: see `inscope check`.)",
     ]

@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from tiny import with_warnings
 
 from inscope.data import read, read_texts
 from inscope.errors import InscopeWarning
@@ -33,8 +34,9 @@ def test_a_code_page_is_recognised_and_named_once(save, encoding, lead):
     assert (dataset.texts, finding.kind) == (texts, "encoding")
     named = finding.message.partition("read as ")[2].partition(". ")[0]
     assert read(path, encoding=named).texts == texts
-    with pytest.warns(InscopeWarning, match=f"line {len(lead) + 2}: Not UTF-8") as warned:
-        assert (list(read_texts(path)), len(warned)) == (texts, 1)
+    streamed, (warning,) = with_warnings(list, read_texts(path))
+    assert streamed == texts
+    assert f"line {len(lead) + 2}: Not UTF-8" in warning
 
 
 @pytest.mark.parametrize(("encoding", "findings"), [("utf-8", 0), ("cp1252", 1)])

@@ -91,6 +91,5 @@ def test_rasa_yaml_keeps_lists_and_patterns():
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
 def test_a_table_says_that_it_cannot_hold_them(name):
-    with pytest.warns(InscopeWarning) as warned:
+    with pytest.warns(InscopeWarning, match=f"{name} leaves out 3 word lists and 1 pattern"):
         write(read("nlpjs.json"), Path(name))
-    assert f"{name} leaves out 3 word lists and 1 pattern" in str(warned[0].message)
