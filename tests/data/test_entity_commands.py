@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from tiny import with_warnings
 from typer.testing import CliRunner
 
 from inscope.cli.commands import make_app
@@ -91,5 +92,5 @@ def test_rasa_yaml_keeps_lists_and_patterns():
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
 def test_a_table_says_that_it_cannot_hold_them(name):
-    with pytest.warns(InscopeWarning, match=f"{name} leaves out 3 word lists and 1 pattern"):
-        write(read("nlpjs.json"), Path(name))
+    _, warned = with_warnings(write, read("nlpjs.json"), Path(name))
+    assert f"{name} leaves out 3 word lists and 1 pattern" in warned[0]
