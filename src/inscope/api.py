@@ -12,7 +12,7 @@ from inscope.data import Data, Dataset, Example, as_dataset, spelled_as
 from inscope.data.checks import warn_about
 from inscope.data.descriptions import with_description_rows
 from inscope.data.splits import canonical
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, explains_missing_packages
 from inscope.evaluation.audit import Audit, audit_of
 from inscope.evaluation.evaluation import Evaluation, evaluate_model
 from inscope.evaluation.folds import Folds
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from inscope.training.pipeline import Trained
 
 
+@explains_missing_packages
 def train(
     data: Data,
     labels: Iterable[object] | None = None,
@@ -108,12 +109,14 @@ def editing(path: str | os.PathLike[str]) -> Iterator[Classifier]:
         model.save(folder)
 
 
+@explains_missing_packages
 def evaluate(model: Classifier, data: Data, labels: Iterable[object] | None = None) -> Evaluation:
     """Measure a model on labelled messages. A label that it does not know counts as out of scope."""
     evaluation, _ = evaluate_model(model, as_dataset(data, labels))
     return evaluation
 
 
+@explains_missing_packages
 def audit(
     data: Data,
     labels: Iterable[object] | None = None,
@@ -153,6 +156,7 @@ def audit(
     return audit_of(dataset, folds, false_reject, job.progress)
 
 
+@explains_missing_packages
 def discover(
     model: Classifier,
     messages: str | os.PathLike[str] | Iterable[str],
@@ -165,6 +169,7 @@ def discover(
     return discovery_of(model.state, texts, min_size, progress or silent)
 
 
+@explains_missing_packages
 def review(
     model: Classifier,
     log: Log,
@@ -194,6 +199,7 @@ def review(
     )
 
 
+@explains_missing_packages
 def generate(
     data: Data,
     labels: Iterable[object] | None = None,
@@ -210,6 +216,7 @@ def generate(
     return written_examples(as_dataset(data, labels), LlmJob(llm, resume, progress or silent), examples)
 
 
+@explains_missing_packages
 def learn(
     model: Classifier,
     data: Data | Labels,
@@ -231,6 +238,7 @@ def learn(
     )
 
 
+@explains_missing_packages
 def compare(
     old: Classifier,
     new: Classifier,
@@ -247,6 +255,7 @@ def compare(
     return comparison_on_log(old.state, new.state, found)
 
 
+@explains_missing_packages
 def drift(
     model: Classifier, log: Log, *, baseline: Log | None = None, progress: Progress | None = None
 ) -> Drift:

@@ -4,10 +4,24 @@ import inspect
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+# The dependencies that requirements-serve.txt leaves out, by the name that imports them.
+NOT_FOR_SERVING = {
+    "huggingface_hub": "huggingface-hub",
+    "jinja2": "jinja2",
+    "onnx": "onnx",
+    "openpyxl": "openpyxl",
+    "py3langid": "py3langid",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
 
 
 class InscopeError(Exception):
@@ -52,14 +66,29 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def missing_extra(purpose: str, package: str | None, extra: str) -> str:
-    """Word the error for a missing optional dependency.
+def missing_extra(purpose: str, package: str | None, extra: str | None = None) -> str:
+    """Word the error for a missing dependency: one of an extra, or else one of the base install.
 
     The command names this Python, whose pip takes the extra from the installed inscope and so needs no checkout.
     """
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    advice = f'Run: {python} -m pip install "inscope[{extra}]"'
-    return f"{purpose} needs {package}, which is not installed. {advice}"
+    requirement = f'"inscope[{extra}]"' if extra else "inscope"
+    return f"{purpose} needs {package}, which is not installed. Run: {python} -m pip install {requirement}"
+
+
+def explains_missing_packages(function: Callable[P, T]) -> Callable[P, T]:
+    """Decorate an entry point, so that in an install made only for serving it says what to add."""
+
+    @wraps(function)
+    def explained(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except ModuleNotFoundError as error:
+            if error.name not in NOT_FOR_SERVING:
+                raise
+            raise InscopeError(missing_extra("This", NOT_FOR_SERVING[error.name])) from None
+
+    return explained
 
 
 def look_up(table: Mapping[str, T], name: str, kind: str) -> T:

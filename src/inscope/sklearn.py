@@ -7,8 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from inscope._loading import pack, unpack
 from inscope._utils import blocks
@@ -16,10 +14,16 @@ from inscope.api import train
 from inscope.data import Dataset, as_dataset
 from inscope.data.dataset import OUT_OF_SCOPE
 from inscope.data.readers.objects import as_texts
-from inscope.errors import InscopeError, warn
+from inscope.errors import InscopeError, missing_extra, warn
 from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.prediction import Prediction
 from inscope.scoring.calibration import DEFAULT_BUDGET
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.validation import check_is_fitted
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(missing_extra("inscope.sklearn", "scikit-learn"), name=error.name) from None
 
 __all__ = ["InscopeClassifier"]
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from inscope.cli.output import note
-from inscope.errors import InscopeError, InscopeWarning
+from inscope.errors import InscopeError, InscopeWarning, explains_missing_packages
 
 # The help's groups. Each lists its commands, with their modules in this package.
 GROUPS = {
@@ -66,7 +66,7 @@ def run(app: typer.Typer) -> None:
     warnings.simplefilter("always", InscopeWarning)
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
-        app()
+        explains_missing_packages(app)()
     except InscopeError as error:
         note(f"error: {error}")
         sys.exit(1)

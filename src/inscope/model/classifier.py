@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from inscope._utils import blocks
 from inscope.data import Data, as_dataset, spelled_as
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, explains_missing_packages
 from inscope.model.edits import Change, with_examples, without_intents, without_texts
 from inscope.model.eligibility import eligibility_of
 from inscope.model.encoder import BLOCK_SIZE
@@ -104,6 +104,7 @@ class Classifier:
             predictions += predict(state, own_texts, top, eligibility, clocks, ongoing)
         return predictions
 
+    @explains_missing_packages
     def calibrate(
         self,
         data: Data | None = None,
@@ -143,6 +144,7 @@ class Classifier:
                 self._state = recalibrated(self._state, traffic, false_reject, coverage, max_error)
         return self
 
+    @explains_missing_packages
     def add(self, data: Data, labels: Iterable[object] | None = None) -> Change:
         """Take in examples, whole intents or out-of-scope examples, without training.
 
@@ -153,6 +155,7 @@ class Classifier:
             self._state, change = with_examples(self._state, dataset)
         return change
 
+    @explains_missing_packages
     def remove(self, *intents: str, keep_out_of_scope: bool = False) -> Change:
         """Forget these intents, or out-of-scope labels, and their examples.
 

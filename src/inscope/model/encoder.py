@@ -4,7 +4,9 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from math import hypot
+from contextlib import suppress
+from math import ceil, hypot
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -98,8 +100,15 @@ class OnnxEncoder:
         return OnnxEncoder(files[GRAPH], Reader.from_files(files), threads, **json.loads(files[POOLING]))
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may run on, or its container's CPU quota, rounded up, if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
+        with suppress(OSError, ValueError):  # with no quota, v2 says "max" and v1 says -1
+            quota, period = (int(word) for file in files for word in (cgroup / file).read_text().split())
+            if quota > 0:
+                return min(cores, ceil(quota / period))
+    return cores
 
 
 BAG_WIDTH = 256

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from inscope.errors import InscopeError
+from inscope.errors import InscopeError, missing_extra
 from inscope.storage import folder
 
 HUB_ID = re.compile(
@@ -36,7 +36,11 @@ def gated(kind: str, repository: str) -> str:
 
 
 def _download(named: re.Match[str], file: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, hf_hub_download
+    try:
+        from huggingface_hub import errors, hf_hub_download
+    except ModuleNotFoundError as error:
+        purpose = f"No model at {named[0]}: there is no such folder, and asking the Hugging Face Hub"
+        raise InscopeError(missing_extra(purpose, error.name)) from None
 
     try:
         return Path(hf_hub_download(named["repository"], file, revision=revision))

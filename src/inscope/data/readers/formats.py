@@ -32,7 +32,7 @@ from inscope.data.readers.rows import Definition, Item, NotData, Options, Row, R
 from inscope.data.readers.spans import read_markup
 from inscope.data.readers.templates import fill_templates
 from inscope.data.relabelling import with_last_labels
-from inscope.errors import InscopeError, listing, look_up
+from inscope.errors import InscopeError, explains_missing_packages, listing, look_up
 
 Input = TypeVar("Input")
 
@@ -103,6 +103,7 @@ FORMAT_NAMES = sorted(
 )
 
 
+@explains_missing_packages
 def read(
     *paths: str | os.PathLike[str],
     format: str | None = None,

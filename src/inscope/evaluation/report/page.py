@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from importlib.resources import files
 
-import jinja2
-
 from inscope.errors import listing
 from inscope.evaluation.evaluation import MEANINGS, Evaluation
 from inscope.evaluation.report.diagnosis import Diagnosis
@@ -19,6 +17,8 @@ def render(
     evaluation: Evaluation, diagnosis: Diagnosis, model: str, data: str, command: Callable[[str, float], str]
 ) -> str:
     """`model` and `data` are display names; `command` builds `calibrate` from an option and its value."""
+    import jinja2  # the server imports this module, and may be installed without it
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,
