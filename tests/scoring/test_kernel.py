@@ -24,7 +24,7 @@ def bank_of(labels, intents, background=()):
 
 
 def score(bank, queries):
-    return KERNEL.score(Features(queries), bank.search(queries), kernel.fit_ridge(bank))
+    return KERNEL.score(Features(queries), bank.search(queries), KERNEL.prepare(kernel.fit_ridge(bank)))
 
 
 def by_hand(bank, query):
@@ -84,7 +84,9 @@ def test_only_an_intent_with_many_times_the_medians_examples_is_penalised():
     bank, queries = bank_of([0] * 40 + [1] * 8 + [2, 2, 3, 3, 4, 4], intents=5), around([0, 1, 5], 2)
     fitted = kernel.fit_ridge(bank)
     free = KERNEL.score(
-        Features(queries), bank.search(queries), {**fitted, "imbalance_penalties": np.zeros(5)}
+        Features(queries),
+        bank.search(queries),
+        KERNEL.prepare({**fitted, "imbalance_penalties": np.zeros(5)}),
     )
     lost = np.tile([0.1 * math.log(40 / 8), 0, 0, 0, 0], (3, 1))
     assert free.intents - score(bank, queries).intents == pytest.approx(lost, abs=1e-6)

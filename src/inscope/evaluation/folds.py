@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inscope._utils import Progress, blocks
+from inscope._utils import Progress
 from inscope.data import Example
 from inscope.data.splits import ALWAYS_TRAINED, deal_folds
 from inscope.errors import InscopeError
 from inscope.evaluation.evaluation import true_labels
 from inscope.model.cross_validation import Fold, cross_validate
-from inscope.model.index import MAX_SIMILARITIES, Index
+from inscope.model.index import Index
 from inscope.model.messages import Messages
 from inscope.scoring.background import GenericEmbeddings
 from inscope.scoring.features import OUTSIDE, Floats, Ints
@@ -120,8 +120,8 @@ def _support(index: Index, wholes: Messages) -> Floats:
     """A few voters, so that one mislabelled example does not make its neighbours look wrong."""
     spans, embeddings = list(itertools.pairwise(index.bank.starts)), wholes.features.embeddings
     support = []
-    for rows in blocks(range(len(embeddings)), max(1, MAX_SIMILARITIES // len(index.bank.labels))):
-        similarities = index.bank.search(embeddings[rows]).similarities
+    for matches in index.bank.search_in_blocks(embeddings):
+        similarities = matches.similarities
         support.append(
             np.stack([np.sort(similarities[:, a:b])[:, -VOTERS:].mean(axis=1) for a, b in spans], axis=1)
         )

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from inscope.errors import look_up
 from inscope.model.index import Nearest
 from inscope.model.state import ModelState
-from inscope.scoring.bank import Bank
 from inscope.scoring.features import Features, Ints
+from inscope.scoring.products import cosines
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.base import Scores
 
@@ -61,26 +61,23 @@ def restricted(
     intents, best = scores.intents.copy(), scores.intents.max(axis=1)
     substituted = np.zeros(len(intents), bool)
 
-    @cache
-    def examples_of(intent: int) -> Bank:
-        rows = slice(*index.bank.starts[intent : intent + 2])
-        return Bank(index.bank.stored[rows], np.zeros_like(index.bank.labels[rows]), intents=1)
+    def examples_of(intent: int) -> NDArray[np.int8]:
+        start, end = index.bank.starts[intent : intent + 2]
+        return index.bank.runs[index.bank.run_of_row[start] : index.bank.run_of_row[end - 1] + 1]
 
     @cache
     def are_counterparts(one: int, other: int) -> bool:
         if state.contexts.get(index.labels[one]) == state.contexts.get(index.labels[other]):
             return False
-        return bool(
-            examples_of(one).search(examples_of(other).distinct).similarities.max()
-            >= settings.min_shared_cosine
-        )
+        shared = cosines(examples_of(other).astype(np.float32), examples_of(one)).max()
+        return bool(shared >= settings.min_shared_cosine)
 
     for row in range(len(intents) if state.contexts and allowed.any() else 0):
         first, runner_up = intents[row].argmax(), np.where(allowed, intents[row], -np.inf).argmax()
         rivals = {runner_up, *np.flatnonzero(eligibility.matched)}
         counterparts = [other for other in rivals if are_counterparts(first, other)]
         for other in counterparts if SCORERS[index.scorer].editable else ():  # those scores are cosines
-            own = examples_of(other).search(features.embeddings[[row]]).similarities.max()
+            own = cosines(features.embeddings[[row]], examples_of(other)).max()
             borrowed = best[row] - settings.distance_penalty * (closest[row][0][1] - own)
             intents[row, other] = max(intents[row, other], borrowed)
         substituted[row] = np.where(allowed, intents[row], -np.inf).argmax() in counterparts

@@ -19,7 +19,7 @@ from inscope.model.message_scores import score_messages
 from inscope.model.messages import Messages
 from inscope.model.prediction import Candidate, Prediction, Request
 from inscope.model.state import ModelState
-from inscope.scoring.bank import SAME, Bank
+from inscope.scoring.bank import SAME
 from inscope.scoring.features import Floats
 from inscope.scoring.scorers import SCORERS
 
@@ -125,9 +125,13 @@ def cue_words(text: str) -> list[str]:
 
 def _likeness(state: ModelState, embeddings: Floats) -> Floats:
     """(texts, 4): the cosines to the nearest generic fragment, request, pleasantry and other text, or else 0."""
-    generic, (start, end) = state.index.generic, state.follow_ups.fragments
-    if generic is None or len(generic.others) <= end or not len(embeddings):
+    generic, to_generic, (start, end) = (
+        state.index.generic,
+        state.index.generic_cosines,
+        state.follow_ups.fragments,
+    )
+    if not (generic and to_generic and len(embeddings)) or len(generic.others) <= end:
         return np.zeros((len(embeddings), 4))
-    kinds = (generic.others[start:end], generic.others[:start], generic.pleasantries, generic.others[end:])
-    labels = np.repeat(np.arange(len(kinds)), list(map(len, kinds)))
-    return Bank(np.concatenate(kinds), labels, len(kinds)).search(embeddings).best_of_each_intent()
+    pleasantries, others = np.split(to_generic(embeddings), [len(generic.pleasantries)], axis=1)
+    kinds = (others[:, start:end], others[:, :start], pleasantries, others[:, end:])
+    return np.stack([kind.max(axis=1, initial=-1) for kind in kinds], axis=1)

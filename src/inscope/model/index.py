@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +14,15 @@ from inscope.data.dataset import DESCRIPTION
 from inscope.data.words import message_key
 from inscope.model.settings import DecisionSettings
 from inscope.scoring.background import GenericEmbeddings, small_talk, with_background
-from inscope.scoring.bank import SAME, Bank, Matches, as_int8, condensed, highest
+from inscope.scoring.bank import SAME, Bank, Matches, as_int8, condensed
+from inscope.scoring.bank import Nearest as Nearest
 from inscope.scoring.features import OUTSIDE, Features, Floats, Ints
+from inscope.scoring.products import Cosines, cosines
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.base import Fitted, Scores
 from inscope.text.stance import UNKNOWN_STANCE, Stance, stance_of_example
 
-MAX_SIMILARITIES = 2_000_000
 UNKNOWN_KEY = 0  # of an example whose text was gone before its key could be taken
-
-Nearest = list[tuple[int, float]]
-"""The rows of the bank that are closest to a text, with their cosines, closest first."""
 
 
 class Row(NamedTuple):
@@ -81,19 +79,18 @@ class Index:
         labels = np.array([numbers[example.out_of_scope, example.intent] for example in examples], np.int32)
         order = np.argsort(labels, kind="stable")
         intents = sum(not out_of_scope for out_of_scope, _ in names)
-        bank = Bank.of(features.embeddings[order], labels[order], intents)
+        bank = Bank(as_int8(features.embeddings)[order], labels[order], intents)
         if max_vectors and SCORERS[scorer].editable:
             places, bank = condensed(bank, max_vectors)
             order = order[places]
         if generic and SCORERS[scorer].learn_from_bank:
             bank = with_background(bank, generic)
-        in_scope = np.flatnonzero(labels < intents)
         return cls(
             labels=[label for _, label in names],
             texts=[None if examples[row].traffic else examples[row].text for row in order],
             bank=bank,
             scorer=scorer,
-            fitted=SCORERS[scorer].fit(features[in_scope], labels[in_scope], bank),
+            fitted=SCORERS[scorer].fit(features, labels, bank),
             keys=np.array(keys or [message_key(example.text) for example in examples], np.int64)[order],
             stances=np.array(
                 [stances[row] if stances else _stance_of(examples[row]) for row in order], np.int8
@@ -127,21 +124,23 @@ class Index:
         rows = start + np.flatnonzero(self.stances[start:end] & stance == stance)
         if not len(rows):
             return -np.inf
-        chosen = Bank(self.bank.stored[rows], np.zeros(len(rows), np.intp), intents=1)
-        return float(chosen.search(embedding[None]).similarities.max())
+        return float(cosines(embedding[None], self.bank[rows]).max())
 
     def are_pleasantries(self, embeddings: Floats) -> NDArray[np.bool_]:
         """Which texts are greetings, thanks or short replies, whether or not the bot has an intent for those."""
         if self._pleasantries is None or not len(embeddings):
             return np.zeros(len(embeddings), bool)
-        near = self._pleasantries.search(embeddings).similarities >= self.settings.min_pleasantry_cosine
+        near = self._pleasantries(embeddings) >= self.settings.min_pleasantry_cosine
         return near.sum(axis=1) >= self.settings.min_pleasantries
 
     @cached_property
-    def _pleasantries(self) -> Bank | None:
-        if self.generic is None:
-            return None
-        return Bank(self.generic.pleasantries, np.zeros(len(self.generic.pleasantries), np.intp), intents=1)
+    def _pleasantries(self) -> Cosines | None:
+        return Cosines(self.generic.pleasantries) if self.generic else None
+
+    @cached_property
+    def generic_cosines(self) -> Cosines | None:
+        """To the pleasantries, and then to the other generic texts."""
+        return Cosines(np.concatenate(self.generic)) if self.generic else None
 
     def numbers(self, examples: Iterable[Example]) -> Ints:
         """Where each example's intent stands among the model's, or OUTSIDE if it is none of them."""
@@ -159,27 +158,31 @@ class Index:
         ]
 
     def rows(self) -> list[Row]:
-        return list(map(Row, self.examples(), self.bank.vectors, self.keys.tolist(), self.stances.tolist()))
+        runs = list(self.bank.runs.astype(np.float32))
+        vectors = (runs[run] for run in self.bank.run_of_row.tolist())
+        return list(map(Row, self.examples(), vectors, self.keys.tolist(), self.stances.tolist()))
 
     def score(self, features: Features, neighbours: int = 1) -> tuple[Scores, list[Nearest]]:
         """Each text's scores and nearest examples. It works in blocks, so that no all-pairs matrix is held."""
-        if not len(features):
+        count, size = len(features.embeddings), self.bank.block_size
+        if not count:
             return Scores(np.empty(0, np.float32), np.empty((0, self.bank.intents), np.float32)), []
-        size = max(1, MAX_SIMILARITIES // (len(self.bank.labels) + len(self.bank.background)))
-        if len(features) > size:
-            blocks = (features[start : start + size] for start in range(0, len(features), size))
+        if count > size:
+            blocks = (features[start : start + size] for start in range(0, count, size))
             scores, nearest = zip(*(self.score(block, neighbours) for block in blocks), strict=True)
             return Scores(*map(np.concatenate, zip(*scores, strict=True))), list(chain(*nearest))
         matches = self.bank.search(features.embeddings)
-        rows, cosines = highest(matches.similarities, neighbours)
-        closest = [list(zip(*pair, strict=True)) for pair in zip(rows, cosines, strict=True)]
-        scored = SCORERS[self.scorer].score(features, matches, self.fitted)
+        scored = SCORERS[self.scorer].score(features, matches, self._prepared)
         if self.settings.boundary_weight and self.bank.has_out_of_scope:
             scored = scored._replace(in_scope=scored.in_scope - self._boundary_penalty(matches))
-        return scored, closest
+        return scored, matches.nearest(neighbours)
+
+    @cached_property
+    def _prepared(self) -> Any:
+        return SCORERS[self.scorer].prepare(self.fitted)
 
     def _boundary_penalty(self, matches: Matches) -> Floats:
         """What each text loses for lying almost as near to an out-of-scope example as to a genuine one."""
-        genuine = matches.similarities[:, : self.bank.starts[-1]].max(axis=1)
+        genuine = matches.best_of_each_intent().max(axis=1)
         intrusion = np.maximum(matches.best_out_of_scope() - genuine + self.settings.boundary_margin, 0)
         return np.where(genuine >= SAME, 0, self.settings.boundary_weight * intrusion)

@@ -24,7 +24,8 @@ class GenericEmbeddings(NamedTuple):
 def with_background(bank: Bank, generic: GenericEmbeddings) -> Bank:
     """Keep the generic texts that are most easily taken for an intent. The bot's own examples displace them."""
     vectors = np.concatenate(generic)
-    cosines = bank.search(vectors.astype(np.float32)).best_of_each_intent().max(axis=1)
+    blocks = bank.search_in_blocks(vectors)
+    cosines = np.concatenate([matches.best_of_each_intent().max(axis=1) for matches in blocks])
     order = np.argsort(-cosines, kind="stable")
     return bank.with_background(vectors[order[cosines[order] < MAX_COSINE][:MAX_BACKGROUND]])
 
@@ -34,9 +35,14 @@ def small_talk(bank: Bank, generic: GenericEmbeddings) -> list[int]:
 
     An unusual greeting is far from every listed pleasantry, but still nearer to one than to any other generic text.
     """
-    matches, others = (bank.search(vectors.astype(np.float32)) for vectors in generic)
-    nearest = matches.similarities.max(axis=0)
-    pleasant = nearest >= others.similarities.max(axis=0).clip(MAX_COSINE, MIN_PLEASANTRY_COSINE)
-    several = (matches.best_of_each_intent() >= MIN_PLEASANTRY_COSINE).sum(axis=0) >= MIN_PLEASANTRIES
+    nearest, other = np.full((2, len(bank.distinct)), -1, np.float32)
+    near = np.zeros(bank.intents, np.intp)
+    for matches in bank.search_in_blocks(generic.pleasantries):
+        nearest = np.maximum(nearest, matches.distinct.max(axis=0))
+        near += (matches.best_of_each_intent() >= MIN_PLEASANTRY_COSINE).sum(axis=0)
+    for matches in bank.search_in_blocks(generic.others):
+        other = np.maximum(other, matches.distinct.max(axis=0))
+    pleasant = (nearest >= other.clip(MAX_COSINE, MIN_PLEASANTRY_COSINE))[bank.run_of_row]
+    several = near >= MIN_PLEASANTRIES
     shares = np.bincount(bank.labels, pleasant) / np.bincount(bank.labels)
     return np.flatnonzero(several & (shares[: bank.intents] >= MIN_SMALL_TALK_SHARE)).tolist()

@@ -1,29 +1,32 @@
 """The embeddings of a model's examples, and exact search in them."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inscope.scoring.features import Floats, Ints, unit
+from inscope.scoring.products import Cosines
 
 SAME = 0.999  # the cosine of a text to its own int8 vector is at least this
-QUERY_LENGTH = 4096
-MAX_SPARSE_SHARE = 0.5  # of a column's values that are not zero
+# A search takes texts in blocks, whose cosines then stay in the cache, or at least in bounded memory.
+MAX_BLOCK_TEXTS, MAX_BLOCK_COSINES = 64, 2_000_000
+BLOCK_VECTORS = 4096  # rounded at a time, since each step makes a copy
 MAX_ARGMAX_PASSES = 200  # up to this many passes for a maximum beat a sort
-MIN_PRODUCTS_FOR_BLAS = (
-    4_000_000  # multiplications. With fewer, BLAS gains no time and leaves other cores spinning
-)
+MAX_LOOPED_ROWS = 4  # so few rows are quicker one by one
+
+Nearest = list[tuple[int, float]]
+"""The rows of the bank that are closest to a text, with their cosines, closest first."""
 
 
 class Bank:
     """int8 directions, sorted by label. Labels below `intents` are in scope, and each of them has a row.
 
-    Rows and queries are whole numbers small enough for fp32 to add exactly, so a similarity is the same in
-    any batch and under any BLAS, and a tie stays a tie. A label's run of equal rows costs a search only one.
-
+    A label's run of equal rows is held, and searched, as one vector.
     The background is generic texts that are no intent's. They are searched too, but are not examples.
     """
 
@@ -33,94 +36,129 @@ class Bank:
         labels: Ints,
         intents: int,
         background: NDArray[np.int8] | None = None,
+        firsts: Ints | None = None,
     ) -> None:
-        self.stored = vectors
-        self.background = vectors[:0] if background is None else background
-        self.labels = labels
-        self.intents = intents
+        """There is a vector for each row, or if the first row of each run is given, for each run."""
+        if firsts is None:
+            differs = (vectors[1:] != vectors[:-1]).any(axis=1) | (labels[1:] != labels[:-1])
+            firsts = np.flatnonzero(np.append(True, differs))
+            vectors = vectors[firsts]
+        self.labels, self.intents, self.firsts = labels, intents, firsts
+        self.distinct = vectors if background is None else np.concatenate([vectors, background])
+        self.runs, self.background = np.split(self.distinct, [len(firsts)])
+        self.run_of_row = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(labels)))
         self.starts = np.searchsorted(labels, np.arange(intents + 1))  # the last: of out-of-scope rows
         self.has_out_of_scope = bool(self.starts[-1] < len(labels))
-        differs = (vectors[1:] != vectors[:-1]).any(axis=1) | (labels[1:] != labels[:-1])
-        self.firsts = np.flatnonzero([True, *differs])  # of each run
-        self._repeats = np.diff(self.firsts, append=len(vectors))
-        distinct = np.concatenate([vectors[self.firsts], self.background])
-        # The last columns may be a token bag, which is mostly zeros. A search reads only those that its texts use.
-        self._width = 1 + int(
-            np.flatnonzero(np.mean(distinct != 0, axis=0) > MAX_SPARSE_SHARE).max(initial=0)
-        )
-        self._dense = distinct[:, : self._width].astype(np.float32)
-        self._sparse = distinct[:, self._width :].T.astype(np.float32, order="C")
-        squares = np.vecdot(self._dense, self._dense) + np.einsum("ij,ij->j", self._sparse, self._sparse)
-        self._scales = 1 / (QUERY_LENGTH * np.sqrt(squares).clip(min=1))
+        bounds = {*np.searchsorted(firsts, self.starts).tolist(), len(firsts)} - {len(self.distinct)}
+        self._groups = np.array(sorted(bounds))  # where those of `Matches.best` start
 
     @classmethod
     def of(cls, embeddings: Floats, labels: Ints, intents: int) -> "Bank":
         return cls(as_int8(embeddings), labels, intents)
 
     def with_background(self, background: NDArray[np.int8]) -> "Bank":
-        return Bank(self.stored, self.labels, self.intents, background)
+        return Bank(self.runs, self.labels, self.intents, background, self.firsts)
+
+    def __getitem__(self, rows: slice | Ints) -> NDArray[np.int8]:
+        return self.runs[self.run_of_row[rows]]
+
+    @property
+    def stored(self) -> NDArray[np.int8]:
+        """A vector for each row."""
+        return self[:]
 
     @property
     def vectors(self) -> Floats:
         return self.stored.astype(np.float32)
 
-    @property
-    def distinct(self) -> Floats:
-        """One vector for each run of equal rows, and then the background."""
-        return np.concatenate([self.stored[self.firsts], self.background], dtype=np.float32)
+    @cached_property
+    def _cosines(self) -> Cosines:
+        return Cosines(self.distinct)
+
+    @cached_property
+    def block_size(self) -> int:
+        """The most texts to search at a time."""
+        return min(MAX_BLOCK_TEXTS, MAX_BLOCK_COSINES // len(self.distinct) + 1)
 
     def search(self, embeddings: Floats) -> "Matches":
-        queries = np.rint(QUERY_LENGTH * unit(embeddings)).astype(np.float32)
-        dense, sparse = queries[:, : self._width], queries[:, self._width :]
-        if len(queries) * self._dense.size < MIN_PRODUCTS_FOR_BLAS:
-            products = np.vecdot(dense[:, None], self._dense)
-            for row, own in zip(products, sparse, strict=True):
-                [used] = own.nonzero()
-                row += own.take(used) @ self._sparse.take(used, axis=0)
-        else:
-            products = dense @ self._dense.T + sparse @ self._sparse
-        cosines = np.maximum(np.minimum(products * self._scales, 1), -1)
-        own = cosines[:, : len(self.firsts)]
-        has_runs = len(self.firsts) < len(self.stored)
-        return Matches(self, own.repeat(self._repeats, axis=1) if has_runs else own, cosines)
+        cosines = self._cosines(embeddings)
+        return Matches(self, cosines, np.maximum.reduceat(cosines, self._groups, axis=1))
+
+    def search_in_blocks(self, embeddings: Floats | NDArray[np.int8]) -> Iterator["Matches"]:
+        for start in range(0, len(embeddings), self.block_size):
+            yield self.search(embeddings[start : start + self.block_size].astype(np.float32))
 
 
-@dataclass(frozen=True)
-class Matches:
+class Matches(NamedTuple):
     bank: Bank
-    similarities: Floats  # (texts, rows of the bank): cosines
-    distinct: Floats  # (texts, the bank's distinct vectors and then its background): cosines
+    distinct: Floats  # (texts, the bank's runs and then its background): cosines
+    best: Floats  # the highest of each intent; then of the out-of-scope rows and the background, if any
+
+    @property
+    def similarities(self) -> Floats:
+        """(texts, rows of the bank): cosines"""
+        return self.distinct[:, self.bank.run_of_row]
 
     def best_of_each_intent(self) -> Floats:
         """(texts, intents)"""
-        starts = self.bank.starts
-        return np.maximum.reduceat(self.similarities[:, : starts[-1]], starts[:-1], axis=1)
+        return self.best[:, : self.bank.intents]
 
     def best_out_of_scope(self) -> Floats:
         """(texts,): −1 where the bank has no out-of-scope example."""
-        return self.similarities[:, self.bank.starts[-1] :].max(axis=1, initial=-1)
+        return self.best[:, self.bank.intents] if self.bank.has_out_of_scope else self._nothing()
 
     def best_of_background(self) -> Floats:
         """(texts,): −1 where the bank has no background."""
-        return self.distinct[:, len(self.bank.firsts) :].max(axis=1, initial=-1)
+        return self.best[:, -1] if len(self.bank.background) else self._nothing()
+
+    def _nothing(self) -> Floats:
+        return np.full(len(self.best), -1, np.float32)
+
+    def nearest(self, count: int) -> list[Nearest]:
+        """Each text's closest rows. Of equals, the first is first."""
+        firsts, rows = self.bank.firsts, len(self.bank.labels)
+        found = map(zip, *highest(self.distinct[:, : len(firsts)], count))
+        if len(firsts) == rows:
+            return list(map(list, found))
+
+        def rows_of(run: int) -> range:
+            return range(firsts.item(run), firsts.item(run + 1) if run + 1 < len(firsts) else rows)[:count]
+
+        return [[(row, cosine) for run, cosine in runs for row in rows_of(run)][:count] for runs in found]
 
 
 def as_int8(embeddings: Floats) -> NDArray[np.int8]:
-    peaks = np.abs(embeddings).max(axis=1, keepdims=True, initial=1e-12)
-    return np.rint(127 * embeddings / peaks).astype(np.int8)
+    rounded = np.empty(embeddings.shape, np.int8)
+    for start in range(0, len(embeddings), BLOCK_VECTORS):
+        block = embeddings[start : start + BLOCK_VECTORS]
+        peaks = np.abs(block).max(axis=1, keepdims=True, initial=1e-12)
+        rounded[start : start + BLOCK_VECTORS] = np.rint(127 * block / peaks)
+    return rounded
 
 
 def highest(values: Floats, count: int) -> tuple[list[list[int]], list[list[float]]]:
     """Each row's highest values, falling, as their places and as themselves. Of equals, the first is first."""
-    starts = np.arange(len(values)) * values.shape[1]  # flat indices are much the quickest for one text
     if count > MAX_ARGMAX_PASSES or count >= values.shape[1]:
-        places = np.argsort(-values, axis=1, kind="stable")[:, :count]
-    else:
-        left, places = values.copy(), np.empty((len(values), count), np.intp)
-        for rank in range(count):
-            places[:, rank] = best = left.argmax(axis=1)
-            left.put(starts + best, -np.inf)
-    return places.tolist(), values.take(starts[:, None] + places).tolist()
+        order = np.argsort(-values, axis=1, kind="stable")[:, :count]
+        return order.tolist(), np.take_along_axis(values, order, axis=1).tolist()
+    left = values.copy()
+    if len(left) <= MAX_LOOPED_ROWS:
+        places: list[list[int]] = []
+        heights: list[list[float]] = []
+        for number in range(len(left)):
+            row = left[number]
+            places.append([])
+            heights.append([])
+            for _ in range(count):
+                places[-1].append(best := int(row.argmax()))
+                heights[-1].append(row.item(best))
+                row[best] = -np.inf
+        return places, heights
+    rows, order = np.arange(len(left)), np.empty((len(left), count), np.intp)
+    for rank in range(count):
+        order[:, rank] = left.argmax(axis=1)
+        left[rows, order[:, rank]] = -np.inf
+    return order.tolist(), values[rows[:, None], order].tolist()
 
 
 MIN_VECTORS_PER_INTENT = 5  # vectors an intent, however many intents there are
@@ -131,13 +169,13 @@ def condensed(bank: Bank, count: int) -> tuple[Ints, Bank]:
 
     Gives the rows' new order, with those of one centre together and its most typical first, and the new bank.
     """
-    order, vectors = np.arange(len(bank.labels)), bank.vectors
+    order, vectors = np.arange(len(bank.labels)), bank.stored
     for start, end in pairwise(bank.starts.tolist()):
         share = max(MIN_VECTORS_PER_INTENT, (end - start) * count // int(bank.starts[-1]))
         if share < end - start:
-            places, vectors[start:end] = _centres(unit(vectors[start:end]), share)
-            order[start:end] = start + places
-    return order, Bank.of(vectors, bank.labels, bank.intents)
+            places, centres = _centres(unit(vectors[start:end].astype(np.float32)), share)
+            order[start:end], vectors[start:end] = start + places, as_int8(centres)
+    return order, Bank(vectors, bank.labels, bank.intents)
 
 
 def _centres(directions: Floats, count: int) -> tuple[Ints, Floats]:

@@ -159,11 +159,13 @@ def _fields(calibration: Calibration, intents: list[str]) -> _CalibrationFields:
 def _arrays(state: ModelState) -> dict[str, np.ndarray]:
     index = state.index
     arrays: dict[str, np.ndarray] = {
-        "bank.vectors": index.bank.stored,
+        "bank.vectors": index.bank.runs,
         "bank.labels": index.bank.labels,
         "bank.keys": index.keys,
         "bank.stances": index.stances,
     }
+    if len(index.bank.runs) < len(index.bank.labels):
+        arrays["bank.firsts"] = index.bank.firsts.astype(np.int32)
     if index.generic:
         arrays |= {"bank.background": index.bank.background, **dict(zip(GENERIC, index.generic, strict=True))}
     for prefix, calibration in (("calibration", state.calibration), ("previous", state.previous_calibration)):
@@ -207,6 +209,7 @@ def _state_of(
             arrays["bank.labels"],
             len(manifest.intents),
             arrays.get("bank.background"),
+            arrays.get("bank.firsts"),
         ),
         scorer=manifest.scorer,
         fitted={

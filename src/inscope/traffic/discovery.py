@@ -78,7 +78,7 @@ def _rejected(
     """The unscorable texts, and the other rejected ones with their embeddings and best candidates."""
     unscorable: list[str] = []
     rejected: list[str] = []
-    embeddings = [np.empty((0, state.index.bank.stored.shape[1]), np.float16)]  # half precision saves memory
+    embeddings = [np.empty((0, state.index.bank.runs.shape[1]), np.float16)]  # half precision saves memory
     candidates = [np.empty(0, int)]
     for block in reported_blocks(texts, BLOCK_SIZE, "Reading messages", progress):
         messages = read_messages(state.encoder, block)

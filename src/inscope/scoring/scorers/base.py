@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,10 @@ class Scores(NamedTuple):
 class Scorer:
     """Two functions on the one field of Features that it `reads`."""
 
-    formula: Callable[[Floats, Matches, Fitted], Scores]
+    formula: Callable[[Floats, Matches, Any], Scores]
     learn: Callable[[Floats, Ints], Fitted] | None = None
     learn_from_bank: Callable[[Bank], Fitted] | None = None  # such a scorer's bank gets a background
+    prepare: Callable[[Fitted], Any] = dict  # makes the formula's last argument, once for an index
     reads: str = "embeddings"
     editable: bool = False  # whether the bank is all it needs, so that examples can come and go
     own_threshold: float | None = None  # where its paper has a rule, which benchmarks follow
@@ -38,7 +39,8 @@ class Scorer:
         """On the features and labels of the in-scope examples, or on the bank."""
         if self.learn_from_bank:
             return self.learn_from_bank(bank)
-        return self.learn(getattr(features, self.reads), labels) if self.learn else {}
+        in_scope = labels < bank.intents
+        return self.learn(getattr(features, self.reads)[in_scope], labels[in_scope]) if self.learn else {}
 
-    def score(self, features: Features, matches: Matches, fitted: Fitted) -> Scores:
-        return self.formula(getattr(features, self.reads), matches, fitted)
+    def score(self, features: Features, matches: Matches, prepared: Any) -> Scores:
+        return self.formula(getattr(features, self.reads), matches, prepared)

@@ -5,11 +5,13 @@ out-of-scope examples. So it weighs all the examples, where the nearest one alon
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from inscope.scoring.bank import SAME, Bank, Matches
 from inscope.scoring.features import Floats, Ints, unit
+from inscope.scoring.products import Product
 from inscope.scoring.scorers.base import Fitted, Scorer, Scores
 
 SHARPNESS = 2
@@ -50,7 +52,7 @@ def fit_ridge(bank: Bank) -> Fitted:
     background = bank.labels[-1] + 1
     labels = np.concatenate([bank.labels[bank.firsts], np.full(len(bank.background), background)])
     rows = _fitted_rows(labels)
-    directions = unit(bank.distinct[rows])
+    directions = unit(bank.distinct[rows].astype(np.float32))
     gram = kernel(directions @ directions.T)
     gram[np.diag_indices_from(gram)] += RIDGE
     weights = np.zeros((len(labels), bank.intents), np.float32)
@@ -75,25 +77,44 @@ def _fitted_rows(labels: Ints) -> Ints:
     return np.flatnonzero((np.arange(len(labels)) - np.searchsorted(labels, labels)) % stride == 0)
 
 
-def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Fitted) -> Scores:
+class Regression(NamedTuple):
+    """The fitted arrays, in the forms that scoring needs."""
+
+    weights: Product
+    imbalance_penalties: Floats
+    ridge_shares: list[float]  # in an intent's score, and in the score for being in scope
+    sharpness: float
+    background_penalty: float
+    min_rewording_cosine: float
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Regression":
+        return cls(
+            Product(fitted["weights"]),
+            fitted["imbalance_penalties"][None],
+            fitted["ridge_shares"].tolist(),
+            *(fitted[name].item() for name in ("sharpness", "background_penalty", "min_rewording_cosine")),
+        )
+
+
+def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Regression) -> Scores:
     """An example itself scores 1. A text that is nearer to the background, or rewords an out-of-scope one, loses."""
     nearest = matches.best_of_each_intent()
-    # One product a text, so that the order of its sums does not depend on the batch.
-    ridge = (kernel(matches.distinct, fitted["sharpness"].item())[:, None] @ fitted["weights"])[:, 0]
+    ridge = fitted.weights(kernel(matches.distinct, fitted.sharpness))
 
     def mixed(share: float) -> Floats:
-        scores = (1 - share) * nearest + share * ridge - fitted["imbalance_penalties"]
-        return np.where(nearest >= SAME, 1, np.minimum(scores, SAME))
+        scores = np.minimum((1 - share) * nearest + share * ridge - fitted.imbalance_penalties, SAME)
+        scores[nearest >= SAME] = 1
+        return scores
 
-    for_intents, for_scope = fitted["ridge_shares"].tolist()
+    for_intents, for_scope = fitted.ridge_shares
     intents = mixed(for_intents)
-    in_scope = intents if for_scope == for_intents else mixed(for_scope)
-    best = nearest.max(axis=1)
-    penalty = fitted["background_penalty"].item() * _lead(matches.best_of_background(), best)
+    in_scope = np.maximum.reduce(intents if for_scope == for_intents else mixed(for_scope), axis=1)
+    best = np.maximum.reduce(nearest, axis=1)
+    penalty = fitted.background_penalty * _lead(matches.best_of_background(), best)
     if matches.bank.has_out_of_scope:
-        rewording = np.maximum(best, fitted["min_rewording_cosine"].item())
-        penalty += _lead(matches.best_out_of_scope(), rewording)
-    return Scores(in_scope.max(axis=1) - penalty, intents)
+        penalty += _lead(matches.best_out_of_scope(), np.maximum(best, fitted.min_rewording_cosine))
+    return Scores(in_scope - penalty, intents)
 
 
 def _lead(rival: Floats, best: Floats) -> Floats:
@@ -101,4 +122,4 @@ def _lead(rival: Floats, best: Floats) -> Floats:
     return np.maximum(rival - best, 0) / np.maximum(1 - best, 1 - SAME)
 
 
-KERNEL = Scorer(nearest_and_ridge, learn_from_bank=fit_ridge, editable=True)
+KERNEL = Scorer(nearest_and_ridge, learn_from_bank=fit_ridge, prepare=Regression.of, editable=True)
