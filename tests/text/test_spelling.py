@@ -118,3 +118,10 @@ def test_recent_words_are_few_and_stay_out_of_a_pickle():
     assert len(speller._recent) <= MAX_RECENT_WORDS
     assert b"secretword" not in (pickled := pickle.dumps(speller))
     assert pickle.loads(pickled).correct("illing", lambda word: False) == "billing"
+
+
+@pytest.mark.parametrize("word", ["straßenbahn", "будильник", "größenänderungsplänë"])
+def test_any_dropped_or_changed_letter_is_restored_whatever_its_width_in_bytes(word):
+    speller = Speller(alphabet=alphabet_of([word, "xé"])).with_words_of([word])
+    typos = {word[:at] + wrong + word[at + 1 :] for at in range(1, len(word)) for wrong in ("", "x", "é")}
+    assert {speller.correct(typo, lambda word: False) for typo in typos} == {word}

@@ -13,6 +13,7 @@ from inscope.text.normalising import ADDRESS
 BREAK = re.compile(
     r"(?<![.!?…,;:])[.!?…,;:]++(?:\s+|$)|[\n。、()،؛؟।]+|\s[-–—]+\s|(?<=[^\W\d]{2})[.!?,]+(?=[^\W\d])"
 )
+ASCII_MARK = re.compile(r"[.!?,;:\n()&+-]")
 WINDOW_STEP = re.compile(
     rf"(?:[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+) ?"
 )  # where there are no spaces, two characters
@@ -37,9 +38,16 @@ DEFAULT_CUTTING = Cutting()
 
 def parts_of(text: str, limits: Cutting = DEFAULT_CUTTING) -> list[str]:
     """The distinct clauses of a text that has several, in order. A text of one clause has no parts."""
+    if _is_unbroken(text) and len(text.split()) <= limits.max_part_words:
+        return []
     clauses = [" ".join(clause.split()) for clause in BREAK.split(text) if ALPHANUMERIC.search(clause)]
     parts = list(dict.fromkeys(window for clause in clauses for window in _windows(clause, limits)))
     return parts[: limits.max_parts] if len(parts) > 1 else []
+
+
+def _is_unbroken(text: str) -> bool:
+    """A quick test that most messages pass: no mark could cut the text, and spaces part all its words."""
+    return text.isascii() and not ASCII_MARK.search(text.rstrip(".!? "))
 
 
 def _windows(clause: str, limits: Cutting) -> list[str]:
@@ -62,9 +70,14 @@ CLAUSE_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_]\S*")
 
 
 @cache
+def _conjunctions(english: bool) -> re.Pattern[str]:
+    words = ENGLISH if english else f"{ENGLISH}|{FOREIGN}|{RIGHT_TO_LEFT}"
+    return re.compile(rf"(?:{words})(?![\w'’-])")
+
+
+@cache
 def _gaps(english: bool) -> re.Pattern[str]:
-    conjunctions = ENGLISH if english else f"{ENGLISH}|{FOREIGN}|{RIGHT_TO_LEFT}"
-    spaced = rf"(?<=\s)[&+](?=\s)|(?<![\w'’-])(?:{conjunctions})(?![\w'’-])"
+    spaced = rf"(?<=\s)[&+](?=\s)|(?<![\w'’-]){_conjunctions(english).pattern}"
     mark = "|".join([BREAK.pattern, "[，；：！？]", spaced, CHINESE_AND_JAPANESE])
     return re.compile(rf"(?:{mark})(?:\s|{mark}|then\b)*+", re.IGNORECASE)
 
@@ -81,6 +94,8 @@ class Clause(NamedTuple):
 
 def clauses_of(text: str, english: bool, limits: Cutting = DEFAULT_CUTTING) -> list[Clause]:
     """The clauses of a text that has several, in order. A lone word joins a neighbour, if it can."""
+    if _is_unbroken(text) and not _conjunctions(english).search(text.lower()):
+        return []
     gaps = _gaps(english)
     if not gaps.search(text):
         return []

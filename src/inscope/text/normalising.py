@@ -14,7 +14,8 @@ EMOJI = re.compile(r"[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f
 APOSTROPHE = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
 STRETCHED = re.compile(r"([a-z!?])\1{2,}", re.IGNORECASE)
 LONE_WORD = re.compile(r"(?<![\w'&/-])\w+(?![\w'&/-])")
-PLAIN = re.compile(r"[A-Za-z0-9 ',?!-]*\.?")  # most messages, which have nothing to normalise or drop
+ANY_WORD = re.compile(r"\w+")
+SIGNS_OF_ADDRESS_OR_APOSTROPHE = re.compile(r"@|`|://|www\.")
 
 
 class Normaliser(BaseModel):
@@ -29,7 +30,7 @@ class Normaliser(BaseModel):
     longest_phrase: int = 0  # in words
 
     def __call__(self, text: str) -> str:
-        if not PLAIN.fullmatch(text):
+        if not text.isascii() or SIGNS_OF_ADDRESS_OR_APOSTROPHE.search(text):
             text = unicodedata.normalize("NFKC", APOSTROPHE.sub("'", text))
             # Addresses and emoji say nothing of the intent, unless they are all there is.
             if ALPHANUMERIC.search(bare := EMOJI.sub(" ", ADDRESS.sub(" ", text))):
@@ -39,10 +40,11 @@ class Normaliser(BaseModel):
         if not self.english:
             return text
         text = STRETCHED.sub(r"\1\1", text)
-        if self.shorthand.keys().isdisjoint(map(str.lower, LONE_WORD.findall(text))):
+        if self.shorthand.keys().isdisjoint(ANY_WORD.findall(text.lower())):
             return text
-        text = LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
-        return self._with_synonyms(text) if self.synonyms else text  # a word spelled out may be listed
+        spelled_out = LONE_WORD.sub(lambda word: self.shorthand.get(word[0].lower(), word[0]), text)
+        # A word spelled out may be listed.
+        return self._with_synonyms(spelled_out) if self.synonyms and spelled_out != text else spelled_out
 
     def _with_synonyms(self, text: str) -> str:
         """Replace each listed phrase, the longest first."""

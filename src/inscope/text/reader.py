@@ -56,7 +56,7 @@ class Reader:
     def _everyday(self) -> dict[str, int]:
         """The commonest English words and their ranks, which a vocabulary gives by its order."""
         ranks = range(1, self.everyday_words if self.english else 0)
-        return dict(zip(self.tokenizer.pieces(ranks), ranks, strict=True))
+        return {word: rank for word, rank in zip(self.tokenizer.pieces(ranks), ranks, strict=True) if word}
 
     def files(self) -> dict[str, bytes]:
         saved = _Saved(

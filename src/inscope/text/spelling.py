@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
-from itertools import repeat
+from functools import cache, lru_cache
+from itertools import groupby
 from string import ascii_lowercase
 from typing import Any
 from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
 
 from inscope.data.words import JOINED, MARKS, message_key
 
@@ -17,7 +20,11 @@ MIN_TEXTS_OF_PRIVATE_WORD = (
 )
 MAX_LETTERS = 80
 MAX_RECENT_WORDS = 256
+MAX_WORD_BYTES = 80  # in UTF-8
+SIEVE_SIZE = 2**20
 KATAKANA = "\u30a1-\u30fa\u30fc"
+
+Gap = tuple[str, str]  # what stands before and after a missing letter
 
 
 class Speller:
@@ -34,6 +41,7 @@ class Speller:
         self.min_length_to_substitute = min_length_to_substitute
         self._word = _word_of_any_script() if alphabet else ENGLISH_WORD
         self._recent: dict[str, str] = {}  # corrections, since a message's parts and clauses repeat its words
+        self._sieve: NDArray[np.bool_] | None = None  # marks the low bits of every known word's checksum
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle must not hold the recent words, which are customers'."""
@@ -93,12 +101,17 @@ class Speller:
             return self._cased(word, written)
         if is_word(word) or (self.alphabet and is_word(word.capitalize())):
             return written
-        candidates = _within_one_edit(word, self.alphabet, self.min_length_to_substitute)
+        ranks = everyday()
+        if (sieve := self._sieve) is None:
+            sieve = np.zeros(SIEVE_SIZE, bool)
+            sieve[np.array([*self.ranks, *map(_checksum, ranks)]) % SIEVE_SIZE] = True
+            self._sieve = sieve
+        candidates, gaps = _within_one_edit(word, self.alphabet, self.min_length_to_substitute)
+        candidates += _filled(gaps, self.alphabet or ascii_lowercase, sieve)
         checksums = list(map(crc32, map(str.encode, candidates)))
         if known := self.ranks.keys() & checksums:
             meant = candidates[checksums.index(min(known, key=self.ranks.__getitem__))]
             return self._cased(meant, meant)
-        ranks = everyday()
         return min(filter(is_word, ranks.keys() & candidates), key=ranks.__getitem__, default=written)
 
     def _cased(self, word: str, otherwise: str) -> str:
@@ -125,18 +138,49 @@ def _word_of_any_script() -> re.Pattern[str]:
     return re.compile("|".join(rf"(?<!{each}){each}{{4,20}}(?!{each})" for each in (letter, f"[{KATAKANA}]")))
 
 
-def _within_one_edit(word: str, alphabet: str, min_length_to_substitute: int) -> list[str]:
-    """What it may have been, before a letter was dropped, swapped, doubled, added or changed."""
-    words: list[str] = []
-    letters = alphabet or ascii_lowercase
+def _within_one_edit(word: str, alphabet: str, min_length_to_substitute: int) -> tuple[list[str], list[Gap]]:
+    """What it may have been: before a letter was swapped, doubled or added, and before one was dropped or changed."""
+    words, gaps = [], []
     for place in range(len(word) + 1):
         before, after, rest = word[:place], word[place:], word[place + 1 :]
         if before or not alphabet:  # in many languages, one letter in front makes another word
-            words += map(str.join, letters, repeat((before, after)))
+            gaps.append((before, after))
         words.append(before + rest[:1] + after[:1] + rest[1:])
-        if before[-1:] == after[:1]:
-            words.append(before + rest)
         # Otherwise "whey" would become "when", and "deactivate" "reactivate".
-        if before and len(word) >= min_length_to_substitute:
-            words += map(str.join, ("", *letters), repeat((before, rest)))
+        may_change = before and len(word) >= min_length_to_substitute
+        if may_change or before[-1:] == after[:1]:
+            words.append(before + rest)
+        if may_change:
+            gaps.append((before, rest))
+    return words, gaps
+
+
+def _filled(gaps: Sequence[Gap], alphabet: str, sieve: NDArray[np.bool_]) -> list[str]:
+    """The words that a letter makes of the gaps, if they pass the sieve. The hundreds of others are never spelled."""
+    words = []
+    distances = [len(after.encode()) for _, after in gaps]
+    for blank, letters, changes in _checksum_changes(alphabet):
+        blanks = np.array([[crc32(f"{before}{blank}{after}".encode())] for before, after in gaps])
+        for place in (
+            sieve.take((blanks ^ changes.take(distances, 0)) % SIEVE_SIZE).ravel().nonzero()[0].tolist()
+        ):
+            gap, letter = divmod(place, len(letters))
+            words.append(letters[letter].join(gaps[gap]))
     return words
+
+
+@lru_cache(maxsize=16)
+def _checksum_changes(alphabet: str) -> list[tuple[str, list[str], NDArray[np.int64]]]:
+    """For the letters of each width in UTF-8: as many zero bytes, the letters, and (distances, letters) of changes.
+
+    CRC-32 is linear, so what a letter in place of zeros changes depends only on its distance from the word's end.
+    """
+    groups = []
+    for width, group in groupby(sorted(alphabet), lambda letter: len(letter.encode())):
+        letters = list(group)
+        changes = [
+            [crc32(letter.encode() + bytes(distance)) ^ crc32(bytes(width + distance)) for letter in letters]
+            for distance in range(MAX_WORD_BYTES + 1)
+        ]
+        groups.append(("\0" * width, letters, np.array(changes)))
+    return groups

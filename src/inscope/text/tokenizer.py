@@ -8,6 +8,7 @@ from typing import Any
 import tokenizers
 
 from inscope._utils import blocks
+from inscope.text.wordpiece import WordPiece
 
 Tokens = list[int]
 
@@ -27,6 +28,12 @@ class Tokenizer:
         self._max_tokens: int | None = (settings.get("truncation") or {}).get("max_length")
         unknown = model.get("unk_token")
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
+        # Between the first special token and the last may be a prompt, whose words are readable.
+        self._without_text = {*self._special[:1], *self._special[-1:], self.unknown}
+        self._word_piece = (
+            WordPiece(settings, self._backend.token_to_id) if WordPiece.suits(settings) else None
+        )
+        self._before, _, self._after = self.split_special(self._backend.encode("a").ids)
 
     @classmethod
     def truncating(cls, max_tokens: int, spec: str) -> "Tokenizer":
@@ -43,6 +50,10 @@ class Tokenizer:
 
     def encode(self, text: str) -> Tokens:
         """The tokens of a text that is `cleaned` already."""
+        if self._word_piece and (own := self._word_piece(text)) is not None:
+            tokens = [*self._before, *own, *self._after]
+            if len(tokens) <= (self._max_tokens or len(tokens)):
+                return tokens
         return self._backend.encode(text).ids
 
     def is_one_token(self, word: str) -> bool:
@@ -69,10 +80,7 @@ class Tokenizer:
 
     def is_unreadable(self, tokens: Tokens) -> bool:
         """Whether the vocabulary has no part of the text. All such texts would look alike to the encoder."""
-        ends = (
-            self._special[:1] + self._special[-1:]
-        )  # between them may be a prompt, whose words are readable
-        return set(self.split_special(tokens)[1]) <= {*ends, self.unknown}
+        return self._without_text.issuperset(self.split_special(tokens)[1])
 
 
 def cleaned(text: str) -> str:
