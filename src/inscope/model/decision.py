@@ -75,5 +75,10 @@ def _without_unsure(
 
 
 def reported(in_scope: Floats, threshold: float) -> Floats:
-    """The scores as users see them: a finite number below the threshold stands for −inf."""
-    return np.where(in_scope == -inf, min(-1.0, threshold - 1), in_scope.astype(np.float64))
+    """The scores as users see them."""
+    return np.where(in_scope == -inf, lowest_score(threshold), in_scope.astype(np.float64))
+
+
+def lowest_score(threshold: float) -> float:
+    """The finite number below the threshold that stands for −inf."""
+    return min(-1.0, threshold - 1)
