@@ -1,4 +1,4 @@
-"""Servers on loopback, and a bounded load for them. The client is bare, since it shares their cores."""
+"""`inscope serve` and SetFit behind FastAPI, under load on loopback. The client is bare, as it shares their cores."""
 
 import asyncio
 import itertools
@@ -7,21 +7,20 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
 from urllib.request import urlopen
 
 import numpy as np
 import psutil
+from bots import HERE, Model, Run
+from saved_model import COMMAND
+from speed import messages
 
 HOST = "127.0.0.1"
 PATIENCE = 120  # seconds, for a server to start or to give one answer
-SERVE = [sys.executable, "-m", "inscope", "serve"]
+CONNECTIONS, SECONDS = 32, 6
 
 
 class Server(NamedTuple):
@@ -38,7 +37,7 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def running(command, workers=1, **variables):
+def running(command, workers, **variables):
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
     command = [*map(str, command), "--host", HOST, "--port", str(port), "--workers", str(workers)]
@@ -61,21 +60,19 @@ def _is_up(server):
     return False
 
 
-def send(server, route, texts, connections, seconds, requests=1_000_000, pause=0):
-    """Each connection sends a text, awaits the answer and sends the next, until either bound is reached."""
-    remaining = itertools.islice(itertools.cycle(texts), requests)
+def send(server, route, texts, connections, seconds):
+    """Each connection sends a text, awaits the answer and sends the next, until the time is up."""
+    remaining = itertools.cycle(texts)
     latencies, errors = [], 0
 
     async def converse():
         nonlocal errors
         reader, writer = await asyncio.open_connection(HOST, server.port)
-        while time.perf_counter() < start + seconds and (text := next(remaining, None)) is not None:
+        while time.perf_counter() < start + seconds:
             sent = time.perf_counter()
             async with asyncio.timeout(PATIENCE):  # a dropped or hung connection ends the whole run
-                errors += not await _exchange(reader, writer, route, text)
+                errors += not await _exchange(reader, writer, route, next(remaining))
             latencies.append(time.perf_counter() - sent)
-            if pause:
-                await asyncio.sleep(pause)
         writer.close()
 
     async def converse_on_all():
@@ -84,9 +81,10 @@ def send(server, route, texts, connections, seconds, requests=1_000_000, pause=0
     start = time.perf_counter()
     asyncio.run(converse_on_all())
     rate = len(latencies) / (time.perf_counter() - start)
-    p50, p99, longest = np.percentile(1000 * np.array(latencies), [50, 99, 100]).round(1).tolist()
-    counts = {"connections": connections, "requests": len(latencies), "errors": errors}
-    return counts | {"per_second": round(rate), "p50_ms": p50, "p99_ms": p99, "max_ms": longest}
+    if errors:
+        raise SystemExit(f"{errors} requests to {route} failed.")
+    p50, p99 = np.percentile(1000 * np.array(latencies), [50, 99])
+    return {"per_second": rate, "p50_ms": p50, "p99_ms": p99}
 
 
 async def _exchange(reader, writer, route, text):
@@ -99,27 +97,32 @@ async def _exchange(reader, writer, route, text):
     return head.startswith(b"HTTP/1.1 200") and json.loads(answer)["text"] == text
 
 
-@contextmanager
-def bulk_clients(server, texts, count):
-    """Clients that post the whole list again and again, and hang up on exit. Yields their answers' statuses."""
-    body, statuses = json.dumps({"texts": texts}), Counter()
-    connections = [HTTPConnection(HOST, server.port) for _ in range(count)]
+def _measured(server, route, texts):
+    send(server, route, texts, CONNECTIONS, SECONDS / 6)  # to warm up
+    alone, loaded = (
+        send(server, route, texts, 1, SECONDS / 3),
+        send(server, route, texts, CONNECTIONS, SECONDS),
+    )
+    return loaded | {"alone_ms": alone["p50_ms"], "memory_mb": server.megabytes()}
 
-    def post_until_hung_up(connection):
-        with suppress(OSError, HTTPException):
-            while True:
-                connection.request("POST", "/predict", body)
-                with connection.getresponse() as response:
-                    response.read()
-                statuses[response.status] += 1
 
-    with ThreadPoolExecutor(count) as pool:
-        for connection in connections:
-            connection.connect()
-            pool.submit(post_until_hung_up, connection)
-        sockets = [connection.sock for connection in connections]
-        try:
-            yield statuses
-        finally:
-            for each in sockets:
-                each.shutdown(socket.SHUT_RDWR)
+def serving(run: Run, model: Model, workers: int) -> dict:
+    """SetFit gets the faster of its two routes."""
+    texts = messages(run, model.bot)
+    if model.recipe != "setfit":
+        with running([*COMMAND, "serve", run.folder(model)], workers) as server:
+            return _measured(server, "/predict", texts)
+    command = [
+        run.peers,
+        "-m",
+        "uvicorn",
+        "setfit_server:app",
+        "--app-dir",
+        HERE / "peers",
+        "--no-access-log",
+    ]
+    command += ["--timeout-worker-healthcheck", 60]
+    threads = str(max(1, len(os.sched_getaffinity(0)) // workers))
+    with running(command, workers, SETFIT_MODEL=str(run.folder(model)), OMP_NUM_THREADS=threads) as server:
+        routes = [_measured(server, route, texts) for route in ("/in-threads", "/on-the-loop")]
+    return max(routes, key=lambda figures: figures["per_second"])
