@@ -2,7 +2,8 @@
 
     python examples/rasa/check.py PATH/TO/bin/rasa [--record tests/server/rasa_exchanges.jsonl]
 
-docs/integrations.md says how to install Rasa. Everything runs on loopback, with Rasa's telemetry off.
+Rasa needs its own environment: Python 3.10, with `rasa==3.6.21`.
+Everything runs on loopback, with Rasa's telemetry off.
 """
 
 import argparse
