@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Packages are installed uncompiled, so without a bytecode cache every process would compile torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test test-deployment lint
 
 demo: .venv/train
 	$(BIN)/inscope train examples/shop.csv -o build/demo
@@ -11,6 +11,14 @@ demo: .venv/train
 
 test: .venv/dev
 	$(BIN)/pytest
+
+# Installs the wheel for serving only, outside the checkout, by the Dockerfile's steps, and tests that install.
+test-deployment: .venv/dev
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT \
+	&& $(BIN)/python -m venv --without-pip "$$scratch/env" \
+	&& $(BIN)/pip wheel --quiet --no-deps --wheel-dir "$$scratch" . \
+	&& $(BIN)/pip --python "$$scratch/env/bin/python" install --quiet --no-deps -r requirements-serve.txt "$$scratch"/*.whl \
+	&& INSCOPE_SERVING_ENV="$$scratch/env" $(BIN)/pytest tests/test_deployment.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .
