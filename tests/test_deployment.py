@@ -29,7 +29,7 @@ TEXTS = [
     "meine Buchung stornieren",
 ]
 # These are dependencies of packages in the list, which import them only for what inscope does not call.
-NEVER_IMPORTED = {"flatbuffers", "huggingface-hub", "packaging", "protobuf"}
+NEVER_IMPORTED = {"coloredlogs", "flatbuffers", "huggingface-hub", "packaging", "protobuf", "sympy"}
 
 
 def names(lines):
