@@ -4,6 +4,7 @@ import json
 import shutil
 from datetime import datetime
 from pathlib import Path
+from unittest.mock import Mock
 from zlib import crc32
 
 import hotel
@@ -12,6 +13,7 @@ import pytest
 import inscope
 from inscope.scoring import calibration
 from inscope.scoring.scorers import kernel
+from inscope.storage import migration
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -75,6 +77,13 @@ def test_a_migrated_model_is_saved_whole(name, tmp_path):
     texts = [answer["text"] for answer in json.loads((FIXTURES / f"{name}.json").read_text())["answers"]]
     again = inscope.load(tmp_path)
     assert (again.summary(), again.predict_many(texts)) == (model.summary(), model.predict_many(texts))
+
+
+@pytest.mark.parametrize(("name", "gets_a_tagger"), [("format-1", False), ("format-2", True)])
+def test_examples_are_tagged_only_for_a_model_that_gets_a_tagger(name, gets_a_tagger, monkeypatch):
+    monkeypatch.setattr(migration, "stance_of_example", tag := Mock(wraps=migration.stance_of_example))
+    reader = inscope.load(FIXTURES / name).state.encoder.reader
+    assert tag.called == (reader.stance_tagger is not None) == gets_a_tagger
 
 
 def test_new_constants_change_no_saved_model(reception, tmp_path, monkeypatch):

@@ -65,8 +65,8 @@ def migrate(
     """Open a model of any released format, with a function that reads only the current one."""
     if manifest["format_version"] == FORMAT_VERSION:
         return open_model(manifest, files)
-    _update_arrays(manifest, files)
     _update_reader(manifest, files)
+    _update_arrays(manifest, files)
     # No earlier answer depended on the follow-up weights, so today's serve.
     follow_ups = packaged_follow_ups().model_copy(update={"fragments": FRAGMENTS})
     files["followups.json"] = follow_ups.model_dump_json().encode()
@@ -101,7 +101,7 @@ def _update_arrays(manifest: Manifest, files: Files) -> None:
             keys[:] = list(map(message_key, json.loads(files["texts.json"])))
         arrays["bank.keys"] = keys
     arrays["bank.stances"] = np.full(len(arrays["bank.labels"]), UNKNOWN_STANCE, np.int8)
-    if "texts.json" in files:
+    if "texts.json" in files and "stance.onnx" in files:  # only a model with a tagger looks at them
         arrays["bank.stances"][:] = list(map(stance_of_example, json.loads(files["texts.json"])))
     for prefix in ("calibration", "previous"):
         if (scores := arrays.get(f"{prefix}.scores")) is not None:
