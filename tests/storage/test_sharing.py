@@ -1,14 +1,11 @@
 """A model's card, and loading by Hub id from a mock Hub on loopback."""
 
-import hashlib
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
-from types import SimpleNamespace
 
+import hubs
 import pytest
 import tiny
 from huggingface_hub import ModelCard, constants
@@ -37,58 +34,16 @@ def model():
 
 @pytest.fixture
 def hub(model, tmp_path, monkeypatch):
-    """Serves the folders in `revisions` as acme/bot, and keeps the names of the files that it sends."""
-    state = SimpleNamespace(revisions={"main": tmp_path / "pushed"}, sent=[], asked=0)
-    model.save(state.revisions["main"])
-
-    def commit(folder):
-        return hashlib.sha1(str(folder).encode()).hexdigest()
-
-    class Hub(SimpleHTTPRequestHandler):
-        def do_HEAD(self):
-            state.asked += 1
-            repository, _, rest = self.path.partition("/resolve/")
-            revision, _, name = rest.partition("/")
-            folder = ({commit(f): f for f in state.revisions.values()} | state.revisions).get(revision)
-            if repository != "/acme/bot" or not folder or not (folder / name).exists():
-                missing = "Repo" if repository != "/acme/bot" else "Entry" if folder else "Revision"
-                return self.reply(404, {"X-Error-Code": f"{missing}NotFound"})
-            content = (folder / name).read_bytes()
-            etag = hashlib.sha1(content).hexdigest()
-            self.reply(200, {"X-Repo-Commit": commit(folder), "ETag": etag, "Content-Length": len(content)})
-            if self.command == "GET":
-                state.sent.append(name)
-                self.wfile.write(content)
-            return None
-
-        do_GET = do_HEAD
-
-        def reply(self, status, headers):
-            self.send_response_only(status)
-            for header in headers.items():
-                self.send_header(*header)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        address = f"http://127.0.0.1:{server.server_port}"
-        for name, value in {
-            "ENDPOINT": address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path / "cache"),
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_DISABLE_TELEMETRY": True,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        }.items():
-            monkeypatch.setattr(constants, name, value)
-        monkeypatch.chdir(tmp_path)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield state
-        server.shutdown()
+    model.save(tmp_path / "pushed")
+    monkeypatch.chdir(tmp_path)
+    with hubs.running(tmp_path / "pushed", "acme/bot") as running:
+        hubs.connect(running, tmp_path / "cache", monkeypatch)
+        yield running
 
 
 def test_a_hub_id_loads_and_then_loads_offline(hub, model, cli, monkeypatch):
     assert inscope.load("acme/bot").predict("my card") == model.predict("my card")
-    assert len(hub.sent) == 9 and "README.md" not in hub.sent
+    assert len(hub.sent) == 9 and not any(path.endswith("README.md") for path in hub.sent)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert cli("predict", "acme/bot", "my card") == cli("predict", RELEASED, "my card")
     with pytest.raises(InscopeError, match="no such folder, and it cannot be fetched"):

@@ -1,13 +1,11 @@
 """Wrong names, no network, gates, dropped downloads and partial caches, against a mock Hub on loopback."""
 
-import hashlib
 import json
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from pathlib import Path
 
+import hubs
 import pytest
 import tiny
 from huggingface_hub import constants
@@ -40,55 +38,15 @@ print(json.dumps({
 """
 
 
-def handler(folder):
-    started = set()
-
-    class Hub(BaseHTTPRequestHandler):
-        """Serves the folder under any name. The owner says what goes wrong with the weights."""
-
-        def do_HEAD(self):
-            owner, file = (
-                self.path.split("/")[1],
-                folder / self.path.partition("/resolve/")[2].partition("/")[2],
-            )
-            if owner == "gated" and file.name in ("model.safetensors", "inscope.json"):
-                return self.reply(403, {"X-Error-Code": "GatedRepo"})
-            if not file.is_file():
-                return self.reply(404, {"X-Error-Code": "EntryNotFound"})
-            content = file.read_bytes()
-            etag = hashlib.sha1(content).hexdigest()
-            self.reply(200, {"X-Repo-Commit": "a" * 40, "ETag": etag, "Content-Length": len(content)})
-            if self.command == "GET":
-                if owner == "dropped" and file.name == "model.safetensors":
-                    content = b"" if self.path in started else content[: len(content) // 2]
-                    started.add(self.path)
-                self.wfile.write(content)
-            return None
-
-        do_GET = do_HEAD
-
-        def reply(self, status, headers):
-            self.send_response_only(status)
-            for header in headers.items():
-                self.send_header(*header)
-            self.end_headers()
-
-    return Hub
-
-
 def run_against_hub(script, encoder, environment, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler(Path(encoder))) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with hubs.running(Path(encoder), "gated", "dropped", "sound") as hub:
         environment = {name: value for name, value in environment.items() if not name.startswith("HF_")} | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_ENDPOINT": hub.url,
             "HF_HOME": str(tmp_path),
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "DISABLE_SAFETENSORS_CONVERSION": "1",
         }
-        try:
-            return json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment))
-        finally:
-            server.shutdown()
+        return json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment))
 
 
 def test_a_gate_and_a_dropped_download_are_named(encoder, environment, tmp_path):
@@ -149,24 +107,11 @@ def test_a_partial_cache_is_completed_and_never_taken_for_a_whole_one(environmen
     assert "tokenizer_config.json of the encoder 'sound/stranded' is not cached" in scores["partial, offline"]
 
 
-class NoSuchModel(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.send_response(404)
-        self.send_header("X-Error-Code", "RepoNotFound")
-        self.end_headers()
-
-
 @pytest.fixture
-def hub(monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), NoSuchModel) as server:
-        address = f"http://127.0.0.1:{server.server_port}"
-        template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+def hub(tmp_path, monkeypatch):
+    with hubs.running(tmp_path) as empty:
+        hubs.connect(empty, tmp_path, monkeypatch)
         yield
-        server.shutdown()
 
 
 def test_an_unknown_name(hub):
