@@ -11,6 +11,7 @@ from types import ModuleType
 
 from inscope.model.classifier import Classifier
 from inscope.model.encoder import Encoder, OnnxEncoder
+from inscope.model.static_encoder import STATIC, StaticEncoder
 from inscope.storage import hub, saving
 
 Packed = dict[str, bytes]
@@ -43,7 +44,7 @@ def unpack(files: Packed, threads: int | None = None) -> Classifier:
 def _open_encoder(files: Mapping[str, bytes], threads: int | None) -> Encoder:
     if any(role.startswith(GENERATIVE_FILES) for role in files):
         return research().open_encoder(files, threads)
-    return OnnxEncoder.from_files(files, threads)
+    return StaticEncoder.from_files(files) if STATIC in files else OnnxEncoder.from_files(files, threads)
 
 
 def research() -> ModuleType:

@@ -54,7 +54,9 @@ def train(
     read: Reader,
     data: DataPaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save to.")],
-    recipe: Annotated[str | None, typer.Option(help="The method: default, fast, instant, lacl, ...")] = None,
+    recipe: Annotated[
+        str | None, typer.Option(help="The method: default, fast, static, instant, ...")
+    ] = None,
     paper: Paper = False,
     encoder: Encoder = None,
     false_reject: Budget = DEFAULT_BUDGET,

@@ -13,12 +13,12 @@ from inscope.data.splits import canonical
 from inscope.data.words import message_key
 from inscope.errors import InscopeError, counted, listing, look_up, warn
 from inscope.model.decision import decide
-from inscope.model.encoder import OnnxEncoder
 from inscope.model.index import Index, Row, rows_of
 from inscope.model.message_scores import score_messages
 from inscope.model.messages import read_messages, whole_of
 from inscope.model.pipeline import find_entities
 from inscope.model.state import ModelState
+from inscope.model.static_encoder import EmbeddingEncoder
 from inscope.model.thresholds import with_guesses
 from inscope.scoring.bank import SAME
 from inscope.scoring.calibration import Calibration
@@ -141,7 +141,7 @@ def without_texts(state: ModelState) -> ModelState:
 def with_speller(state: ModelState, change: Callable[[Speller], Speller]) -> ModelState:
     """The model with another spelling vocabulary. One that corrects no spelling stays as it is."""
     encoder = state.encoder
-    if not isinstance(encoder, OnnxEncoder) or not encoder.reader.speller.ranks:
+    if not isinstance(encoder, EmbeddingEncoder) or not encoder.reader.speller.ranks:
         return state
     reader = replace(encoder.reader, speller=change(encoder.reader.speller))
     return replace(state, encoder=encoder.reading_with(reader))

@@ -1,4 +1,4 @@
-"""The stages that make a model's encoder: tune, export, quantise, and fit it to the scorer."""
+"""The stages that make a model's encoder: tune, export, quantise, fit it to the scorer, and make it static."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from inscope.data import Dataset, Example
 from inscope.entities.annotations import Tagging
 from inscope.errors import InscopeError
 from inscope.model.encoder import OnnxEncoder
+from inscope.model.static_encoder import EmbeddingEncoder, StaticEncoder
 from inscope.scoring.scorers import SCORERS
 from inscope.scoring.scorers.kernel import ridge_weight
 from inscope.text.generic import generic
@@ -44,6 +45,8 @@ def tune(
     trainer: "Callable[..., Trainer] | None" = None,
 ) -> "Network | None":
     """The network tuned on the in-scope examples, and distilled if the recipe asks. None if it has no objectives."""
+    if job.recipe.static_width:
+        job.recipe.check_scorer(["embeddings"])
     if not job.recipe.objectives:
         if job.recipe.student_blocks:
             raise InscopeError(
@@ -104,3 +107,14 @@ def fit_to_scorer(job: Job, graph: bytes, reader: Reader, dataset: Dataset) -> O
         graph = centred_if_crowded(graph, reader, sorted(set(dataset.texts)), generic("requests"))
     token_bag = job.recipe.token_bag * ridge_weight(np.array(list(dataset.intents.values())))
     return OnnxEncoder(graph, reader, token_bag=token_bag)
+
+
+def make_static(job: Job, encoder: OnnxEncoder, examples: Sequence[Example]) -> EmbeddingEncoder:
+    """Static token vectors in the encoder's place, if the recipe asks."""
+    if not job.recipe.static_width:
+        return encoder
+    from inscope.training.static_vectors import static_vectors  # imports scipy, which is slow
+
+    teacher = OnnxEncoder(encoder.graph, encoder.reader)  # without the token bag
+    vectors = static_vectors(job, teacher, examples, job.recipe.static_width)
+    return StaticEncoder(vectors, encoder.reader, encoder.token_bag)

@@ -17,6 +17,7 @@ from inscope.entities.word_vectors import word_vectors
 from inscope.errors import InscopeError
 from inscope.model.encoder import BLOCK_SIZE, OnnxEncoder
 from inscope.model.messages import Whole, whole_of
+from inscope.model.static_encoder import EmbeddingEncoder, StaticEncoder
 from inscope.text.generic import english_words
 from inscope.training.job import Job
 from inscope.training.onnx.token_output import project_tokens
@@ -35,8 +36,12 @@ def make_rules(job: Job, dataset: Dataset, language: str) -> Extractor | None:
     return Extractor(None, make_lists(dataset, common), make_matchers(dataset), parsers, make_hints(dataset))
 
 
-def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[OnnxEncoder, Tagger | None]:
+def learn_tagger(
+    job: Job, dataset: Dataset, encoder: EmbeddingEncoder
+) -> tuple[EmbeddingEncoder, Tagger | None]:
     """Fit a tagger on the encoder's token vectors. The encoder that comes back gives tag scores in their place."""
+    if isinstance(encoder, StaticEncoder):
+        encoder = encoder.with_token_vectors()
     tagging = Tagging(dataset)
     texts = sorted(annotated_texts(dataset))
     rng = random.Random(job.seed)
@@ -48,11 +53,13 @@ def learn_tagger(job: Job, dataset: Dataset, encoder: OnnxEncoder) -> tuple[Onnx
             "The encoder can read none of the examples, so no entity can be learned. Choose another."
         )
     fitted = fit(rows, tagging.labels, job.seed, job.progress)
+    if isinstance(encoder, StaticEncoder):
+        return encoder.projected(fitted.projection, fitted.bias), fitted.tagger
     graph = project_tokens(encoder.graph, fitted.projection, fitted.bias)
     return OnnxEncoder(graph, encoder.reader, encoder.threads, encoder.token_bag), fitted.tagger
 
 
-def _rows(job: Job, encoder: OnnxEncoder, examples: Sequence[Tagged], dataset: Dataset) -> Iterator[Row]:
+def _rows(job: Job, encoder: EmbeddingEncoder, examples: Sequence[Tagged], dataset: Dataset) -> Iterator[Row]:
     private, hints = private_texts(dataset), make_hints(dataset)
     for block in reported_blocks(examples, BLOCK_SIZE, "Reading entities", job.progress):
         read = [(tagged, whole_of(encoder.reader, tagged.words[0].string)) for tagged in block]

@@ -18,13 +18,13 @@ from inscope.model.state import ModelState
 from inscope.scoring.features import Features
 from inscope.text.reader import Reader
 from inscope.text.stance import StanceTagger
-from inscope.training.encoder_stages import fit_to_scorer, make_graph, quantise
+from inscope.training.encoder_stages import fit_to_scorer, make_graph, make_static, quantise
 from inscope.training.entities import learn_tagger, make_rules
 from inscope.training.indexing import build_index, calibrate_index, encode_generic
 from inscope.training.job import Job
 from inscope.training.language import language_of
 from inscope.training.reading import normaliser_for
-from inscope.training.recipes import DEFAULT
+from inscope.training.recipes import DEFAULT, STATIC
 from inscope.training.split import Split, split_rows
 
 SMALL_TOKEN_BAG = 0.1
@@ -53,7 +53,7 @@ def train(
         # No stage may see them.
         dataset = replace(dataset, examples=tuple(other_messages(dataset, split.calibration)))
     # Tuning the default encoder on descriptions alone takes a minute and gains nothing.
-    untuned = job.recipe == DEFAULT and all(row.source == DESCRIPTION for row in split.train)
+    untuned = job.recipe in (DEFAULT, STATIC) and all(row.source == DESCRIPTION for row in split.train)
     if split.source == "descriptions" or (split.tests_error and split.source == "hold-out"):
         job = with_small_token_bag(job)
 
@@ -66,7 +66,8 @@ def train(
     )
     if normaliser and StanceTagger.packaged().knows(language):
         reader = replace(reader, stance_tagger=StanceTagger.packaged())
-    encoder = fit_to_scorer(job, quantise(job, graph, reader, dataset.texts), reader, dataset)
+    transformer = fit_to_scorer(job, quantise(job, graph, reader, dataset.texts), reader, dataset)
+    encoder = make_static(job, transformer, split.train)
     if extractor and dataset.spans:
         encoder, tagger = learn_tagger(job, dataset, encoder)
         extractor = replace(extractor, tagger=tagger)

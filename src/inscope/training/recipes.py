@@ -39,6 +39,9 @@ class Recipe(BaseModel):
     tagging_boost: float = Field(default=1, gt=0)  # that loss multiplies the learning rates by this
     student_blocks: int | None = Field(default=None, ge=1)  # the tuned network is distilled into this many
     student_steps: int = Field(default=600, ge=0)  # and up to twice as many on large data
+    static_width: int | None = Field(
+        default=None, ge=2
+    )  # the encoder is distilled into token vectors this wide
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)
@@ -113,11 +116,13 @@ DEFAULT = Recipe(
     tagging_boost=3,
     **PRODUCT_DEFAULTS,
 )
+STATIC = DEFAULT.with_settings({"static_width": 128, "token_bag": 0})
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 RECIPES = {
     "default": DEFAULT,
     "fast": DEFAULT.with_settings({"student_blocks": 2}),
+    "static": STATIC,
     "accurate": DEFAULT.with_settings({"encoder": "sentence-transformers/all-MiniLM-L12-v2"}),
     # A message shares no tokens with its translation, and their spelling differs.
     "multilingual": DEFAULT.with_settings({"encoder": MULTILINGUAL, "mend_typos": False, "token_bag": 0}),
