@@ -67,3 +67,12 @@ def test_decisions():
 
 def test_fpr_at_full_accuracy():
     assert fpr_at_full_accuracy(np.array([5.0, 3.0]), np.array([1.0, 3.0, 4.0, 2.0])) == 1 / 2
+
+
+def test_the_matthews_correlation_is_scikit_learns():
+    from sklearn.metrics import matthews_corrcoef
+
+    rng = np.random.default_rng(0)
+    truth = rng.integers(-1, 9, 500)
+    answers = np.where(rng.random(500) < 0.6, truth, rng.integers(-1, 12, 500))
+    assert decisions(truth, answers).mcc == pytest.approx(matthews_corrcoef(truth, answers))

@@ -66,3 +66,10 @@ def test_a_calibration_can_be_undone_and_redone(saved, cli, tmp_path):
 def test_undoing_does_not_bring_back_a_bound_that_an_edit_voided(bot):
     bot.calibrate(false_reject=0.1).remove("login")
     assert bot.calibrate(undo=True).summary()["false_reject_bound"] is None
+
+
+def test_calibration_holds_a_bounded_number_of_scores(bot, tmp_path, monkeypatch):
+    monkeypatch.setattr("inscope.model.thresholds.MAX_SCORES", 7 * len(bot.intents))
+    model, warned = tiny.with_warnings(reloaded(bot, tmp_path).calibrate, words.TRAFFIC)
+    assert model.summary()["calibration_rows"] == 7
+    assert any("takes a random 7 of" in str(warning) for warning in warned)

@@ -41,7 +41,9 @@ def test_rows_needed(budget, at_least, rows):
     assert rows_needed(budget, at_least) == rows
 
 
-def test_the_temperature_that_drew_the_labels_is_found():
+@pytest.mark.parametrize("most", [20_000, 10_000])
+def test_the_temperature_that_drew_the_labels_is_found(most, monkeypatch):
+    monkeypatch.setattr("inscope.scoring.calibration.MAX_TEMPERATURE_SCORES", most)
     rng = np.random.default_rng(0)
     scores = rng.uniform(size=(5000, 4))
     assert fit_temperature(

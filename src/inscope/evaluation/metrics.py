@@ -53,18 +53,25 @@ def detection(inside: Floats, outside: Floats) -> Detection:
 
 def decisions(truth: Ints, answers: Ints) -> Decisions:
     """Metrics of the final answers, with OUTSIDE counted as one more class."""
-    from sklearn.metrics import f1_score, matthews_corrcoef
+    from sklearn.metrics import f1_score
 
     inside, rejected = truth != OUTSIDE, answers == OUTSIDE
-    varied = len(set(truth)) > 1 and len(set(answers)) > 1
     with warnings.catch_warnings(action="ignore"):  # scikit-learn warns when there are many small classes
         return Decisions(
             false_reject=share(rejected[inside]),
             oos_recall=share(rejected[~inside]),
             open_accuracy=float(np.mean(answers == truth)),
             macro_f1=float(f1_score(truth, answers, average="macro")),
-            mcc=float(matthews_corrcoef(truth, answers)) if varied else None,
+            mcc=_matthews(truth, answers),
         )
+
+
+def _matthews(truth: Ints, answers: Ints) -> float | None:
+    """From each class's counts (Gorodkin 2004), where scikit-learn would hold a table of all pairs of classes."""
+    rows, classes = len(truth), max(truth.max(), answers.max()) - OUTSIDE + 1
+    wanted, given = (np.bincount(each - OUTSIDE, minlength=classes) for each in (truth, answers))
+    variances = float(rows**2 - wanted @ wanted) * float(rows**2 - given @ given)
+    return float((rows * np.sum(truth == answers) - wanted @ given) / variances**0.5) if variances else None
 
 
 def fpr_at_full_accuracy(right: Floats, outside: Floats) -> float | None:

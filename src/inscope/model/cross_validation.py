@@ -76,7 +76,7 @@ def folds_without(
         for first in range(min(count, len(texts))):
             fold = np.arange(first, len(texts), count)
             held = {row for message in fold for row in holders[message]}
-            left = np.delete(bank.labels, list(held))
+            left = set(np.delete(bank.labels, list(held)).tolist())
             needed = {row for row in held if bank.labels[row] < bank.intents and bank.labels[row] not in left}
             fair[fold] &= np.array([needed.isdisjoint(holders[message]) for message in fold], bool)
             yield Fold(fold, messages[fold], index.edited(held - needed) if held - needed else index)

@@ -104,9 +104,8 @@ class Index:
         rows = [*(row for place, row in enumerate(self.rows()) if place not in removed), *added]
         rows.sort(key=lambda row: (row.example.out_of_scope, row.example.intent))  # the bank's order
         examples, vectors, keys, stances = zip(*rows, strict=True)
-        index = Index.fit(
-            examples, Features(np.array(vectors)), self.scorer, self.generic, None, keys, stances
-        )
+        features = Features(np.array(vectors, np.float16))  # half the memory, and exact for int8 values
+        index = Index.fit(examples, features, self.scorer, self.generic, None, keys, stances)
         return replace(index, texts=self.texts and index.texts, settings=self.settings)
 
     @property

@@ -43,6 +43,7 @@ BLIND_GUESS = 0.25  # the threshold where the encoder cannot read the generic te
 # Of the rows beyond this many, a third fit the selector. With fewer, the test needs them all.
 MIN_TESTED_ROWS = 400
 MAX_SELECTOR_ROWS = 2000  # more would barely move its three weights
+MAX_SCORES = 50_000_000  # rows times intents, which are all in memory at once
 CAUSES: dict[Reason, str] = {
     "refusal": "is taken for a refusal",
     "out_of_scope_example": "is taken for an out-of-scope example",
@@ -87,7 +88,9 @@ def calibration_rows(
         warn(
             f"Calibration leaves out {counted(repeats, 'repeat')} of other rows, since they are no new evidence."
         )
-    return rows
+    if len(rows) > (most := MAX_SCORES // len(known)):
+        warn(f"With {len(known):,} intents, calibration takes a random {most:,} of the {len(rows):,} rows.")
+    return rows[:most]
 
 
 def score_floor(encoder: Encoder, index: Index, rejected: float = MIN_REJECTED_PROBES) -> float:
@@ -150,7 +153,8 @@ def with_guesses(
 
     A message lies much further from a description than from an example, so the examples' threshold would reject it.
     """
-    guessed = {index.intents.index(intent) for intent in intents} - set(calibration.labels.tolist())
+    numbers = {intent: number for number, intent in enumerate(index.intents)}
+    guessed = {numbers[intent] for intent in intents} - set(calibration.labels.tolist())
     has_no_rows = calibration.source == "descriptions"
     if not ((guessed or has_no_rows) and SCORERS[index.scorer].editable):
         return calibration

@@ -49,8 +49,9 @@ class Bank:
         self.run_of_row = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(labels)))
         self.starts = np.searchsorted(labels, np.arange(intents + 1))  # the last: of out-of-scope rows
         self.has_out_of_scope = bool(self.starts[-1] < len(labels))
+        # Where each intent starts among the distinct vectors; then the out-of-scope ones and the background, if any.
         bounds = {*np.searchsorted(firsts, self.starts).tolist(), len(firsts)} - {len(self.distinct)}
-        self._groups = np.array(sorted(bounds))  # where those of `Matches.best` start
+        self.groups = np.array(sorted(bounds))
 
     @classmethod
     def of(cls, embeddings: Floats, labels: Ints, intents: int) -> "Bank":
@@ -82,7 +83,7 @@ class Bank:
 
     def search(self, embeddings: Floats) -> "Matches":
         cosines = self._cosines(embeddings)
-        return Matches(self, cosines, np.maximum.reduceat(cosines, self._groups, axis=1))
+        return Matches(self, cosines, np.maximum.reduceat(cosines, self.groups, axis=1))
 
     def search_in_blocks(self, embeddings: Floats | NDArray[np.int8]) -> Iterator["Matches"]:
         for start in range(0, len(embeddings), self.block_size):
@@ -92,7 +93,7 @@ class Bank:
 class Matches(NamedTuple):
     bank: Bank
     distinct: Floats  # (texts, the bank's runs and then its background): cosines
-    best: Floats  # the highest of each intent; then of the out-of-scope rows and the background, if any
+    best: Floats  # (texts, the bank's groups): the highest of each
 
     @property
     def similarities(self) -> Floats:
@@ -130,7 +131,7 @@ class Matches(NamedTuple):
 def as_int8(embeddings: Floats) -> NDArray[np.int8]:
     rounded = np.empty(embeddings.shape, np.int8)
     for start in range(0, len(embeddings), BLOCK_VECTORS):
-        block = embeddings[start : start + BLOCK_VECTORS]
+        block = embeddings[start : start + BLOCK_VECTORS].astype(np.float32, copy=False)
         peaks = np.abs(block).max(axis=1, keepdims=True, initial=1e-12)
         rounded[start : start + BLOCK_VECTORS] = np.rint(127 * block / peaks)
     return rounded

@@ -26,6 +26,7 @@ MIN_SMOOTHED_ROWS, MAX_SMOOTHED_ROWS = 8, 99
 PRIOR_THRESHOLD_ROWS = 50  # the earlier threshold's weight, as a number of calibration rows
 REFUTING_DEVIATIONS = 3
 MAX_CAUSES = 10  # the lost rows that a warning quotes
+MAX_TEMPERATURE_SCORES = 2_000_000  # rows times intents. More would barely move one number
 ROUNDING = 1e-9  # 0.29 × 100 is just short of 29
 CERTAIN = 1.0  # the threshold of a model that named no intent for any row: its scores are probabilities
 
@@ -319,6 +320,8 @@ def fit_temperature(intent_scores: Floats, labels: Ints) -> float:
 
     One imagined row that the runner-up wins keeps T from vanishing where every row is right.
     """
+    stride = math.ceil(intent_scores.size / MAX_TEMPERATURE_SCORES)
+    intent_scores, labels = intent_scores[::stride], labels[::stride]
     spread = float(np.ptp(intent_scores, axis=1).mean())
     if spread == 0:
         return 1.0

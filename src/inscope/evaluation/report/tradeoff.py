@@ -7,22 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inscope._utils import blocks
 from inscope.data import Dataset
 from inscope.errors import InscopeError
 from inscope.evaluation.contexts import scores_in_context
 from inscope.evaluation.evaluation import true_labels
 from inscope.model.decision import decide
-from inscope.model.message_scores import MessageScores
+from inscope.model.encoder import BLOCK_SIZE
 from inscope.model.state import ModelState
 from inscope.model.threshold_edits import calibrations_for, recalibrated
-from inscope.model.thresholds import why_silent
+from inscope.model.thresholds import outcomes_of, why_silent
 from inscope.scoring.calibration import Calibration, rows_needed
-from inscope.scoring.error_budget import Selector, leads_of
+from inscope.scoring.error_budget import Outcomes, Selector
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 
 BUDGETS = [halves / 200 for halves in (*range(1, 20), *range(20, 101, 2))]  # 0.5% to 50%
 BINS = 40
 CURVE_POINTS = 50
+
+Budgeted = list[tuple[float | None, Calibration]]  # each with its budget, or None for the model as it is
 
 
 class Rate(NamedTuple):
@@ -74,22 +77,24 @@ class Tradeoff:
 
 
 def tradeoff_of(state: ModelState, dataset: Dataset) -> Tradeoff:
-    scores = scores_in_context(state, dataset.examples)
-    truth = true_labels(dataset, state.index.intents)
-    by_max_error = _by_max_error(state, dataset)
-    stops = _stops(scores, truth, state.calibration, _by_false_reject(state, dataset))
-    error_stops = _stops(scores, truth, state.calibration, by_max_error)
+    truth, now = true_labels(dataset, state.index.intents), state.calibration
+    by_false_reject: Budgeted = [(None, now), *_by_false_reject(state, dataset).items()]
+    by_max_error: Budgeted = [(None, now), *_by_max_error(state, dataset).items()]
+    outcomes, answers = _decided(state, dataset, [each for _, each in by_false_reject + by_max_error])
+    stops = _stops(answers[: len(by_false_reject)], truth, by_false_reject)
+    error_stops = _stops(answers[len(by_false_reject) :], truth, by_max_error)
+    scores = outcomes.scores
 
-    shown = np.append(scores.in_scope[np.isfinite(scores.in_scope)], [stop.threshold for stop in stops])
+    shown = np.append(scores[np.isfinite(scores)], [stop.threshold for stop in stops])
     low, high = float(shown.min()), float(shown.max())
     edges = np.linspace(low, high if high > low else low + 1, BINS + 1)
     return Tradeoff(
         stops=sorted(stops, key=lambda stop: stop.threshold),
         ticks=edges[:: BINS // 4].tolist(),
-        in_scope=_histogram(scores.in_scope[truth != OUTSIDE], edges),
-        outside=_histogram(scores.in_scope[truth == OUTSIDE], edges),
+        in_scope=_histogram(scores[truth != OUTSIDE], edges),
+        outside=_histogram(scores[truth == OUTSIDE], edges),
         error_stops=sorted(error_stops, key=lambda stop: stop.answered.hits),
-        curve=_curve(scores, truth, next(iter(by_max_error.values()), state.calibration)),
+        curve=_curve(outcomes, next((each for budget, each in by_max_error if budget), now)),
     )
 
 
@@ -113,13 +118,20 @@ def _by_max_error(state: ModelState, dataset: Dataset) -> dict[float, Calibratio
     return {budget: calibration for budget, calibration in calibrations if calibration}
 
 
-def _stops(
-    scores: MessageScores, truth: Ints, now: Calibration, by_budget: dict[float, Calibration]
-) -> list[Stop]:
-    """A stop for the model as it is, and for each budget. Of those with the same outcome, only the first is kept."""
+def _decided(state: ModelState, dataset: Dataset, calibrations: list[Calibration]) -> tuple[Outcomes, Ints]:
+    """The outcomes, and (calibrations, messages) answers. Only one block's scores of every intent are held."""
+    outcomes, answers = [], []
+    for rows in blocks(dataset, BLOCK_SIZE):
+        scores = scores_in_context(state, rows)
+        outcomes.append(outcomes_of(state.index, rows, scores))
+        answers.append([decide(scores, calibration) for calibration in calibrations])
+    return Outcomes(*map(np.concatenate, zip(*outcomes, strict=True))), np.concatenate(answers, axis=1)
+
+
+def _stops(decided: Ints, truth: Ints, calibrations: Budgeted) -> list[Stop]:
+    """A stop for each calibration, with its row of answers. Of those with the same outcome, the first is kept."""
     stops: dict[object, Stop] = {}
-    for budget, calibration in [(None, now), *by_budget.items()]:
-        answers = decide(scores, calibration)
+    for (budget, calibration), answers in zip(calibrations, decided, strict=True):
         accepted, genuine = answers != OUTSIDE, truth != OUTSIDE
         rates = [accepted, (answers != truth)[accepted], ~accepted[genuine], accepted[~genuine]]
         stop = Stop(budget, calibration.threshold, *map(Rate.of, rates))
@@ -127,15 +139,14 @@ def _stops(
     return list(stops.values())
 
 
-def _curve(scores: MessageScores, truth: Ints, calibration: Calibration) -> list[tuple[float, float]]:
+def _curve(outcomes: Outcomes, calibration: Calibration) -> list[tuple[float, float]]:
     """The shares answered and wrong, as more and more of the accepted messages are answered, the surest first."""
     selector = calibration.error_budget.selector if calibration.error_budget else Selector()
-    order = np.argsort(-selector(scores.in_scope, leads_of(scores.intents, scores.best)))
-    errors = np.cumsum(
-        (scores.best != truth)[order[calibration.accepts(scores.in_scope, scores.best)[order]]]
-    )
+    order = np.argsort(-selector(outcomes.scores, outcomes.leads))
+    accepted = calibration.accepts(outcomes.scores, outcomes.intents)
+    errors = np.cumsum(~outcomes.right[order[accepted[order]]])
     counts = np.unique(np.ceil(np.linspace(0, len(errors), CURVE_POINTS + 1)).astype(int))[1:].tolist()
-    return [(count / len(truth), errors[count - 1].item() / count) for count in counts]
+    return [(count / len(order), errors[count - 1].item() / count) for count in counts]
 
 
 def _histogram(scores: Floats, edges: Floats) -> list[Bin]:

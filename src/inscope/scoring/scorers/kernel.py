@@ -2,9 +2,14 @@
 
 The regression gives 1 for an intent's examples, 0 for other intents' and the background, and a little less for
 out-of-scope examples. So it weighs all the examples, where the nearest one alone is easily fooled.
+
+Its weights grow as the square of the number of intents. So with very many, it is solved for each text, on the vectors
+nearest to it (Bottou and Vapnik 1992). That scores almost the same, and stores nothing.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +32,13 @@ MAX_IMBALANCE, IMBALANCE_PENALTY = 4, 0.1
 # Examples begin to be plentiful at the first of these counts, and are wholly so at the second.
 PLENTY_IN_ALL, PLENTY_FOR_AN_INTENT = (2000, 3000), (40, 80)
 MAX_RIDGE_ROWS = 5000  # solving takes time in proportion to their cube
+MAX_GLOBAL_INTENTS, LOCAL_VECTORS = 500, 32  # with more intents, a text's regression is on so many vectors
 
 
 def kernel(cosines: Floats, sharpness: float = SHARPNESS) -> Floats:
-    return np.exp(sharpness * (cosines - 1))
+    exponents = cosines - 1
+    exponents *= sharpness
+    return np.exp(exponents, out=exponents)
 
 
 def ridge_weight(sizes: Ints) -> float:
@@ -45,24 +53,15 @@ def ridge_weight(sizes: Ints) -> float:
 
 
 def fit_ridge(bank: Bank) -> Fitted:
-    """The weights, (distinct vectors and background, intents), that solve (K + λI) W = Y.
-
-    Every other number that scoring uses comes with them, so that a saved model holds it.
-    """
-    background = bank.labels[-1] + 1
-    labels = np.concatenate([bank.labels[bank.firsts], np.full(len(bank.background), background)])
-    rows = _fitted_rows(labels)
-    directions = unit(bank.distinct[rows].astype(np.float32))
-    gram = kernel(directions @ directions.T)
-    gram[np.diag_indices_from(gram)] += RIDGE
-    weights = np.zeros((len(labels), bank.intents), np.float32)
-    targets = (labels[rows, None] == np.arange(bank.intents)).astype(np.float32)
-    targets[(labels[rows] >= bank.intents) & (labels[rows] < background)] = OUT_OF_SCOPE_TARGET
-    weights[rows] = np.linalg.solve(gram, targets)
+    """Every number that scoring uses, so that a saved model holds it."""
     sizes = np.diff(bank.starts)
     surplus = np.log(sizes / (MAX_IMBALANCE * np.median(sizes))).clip(min=0)
-    return {
-        "weights": weights,
+    regression = (
+        {"weights": _weights(bank)}
+        if bank.intents <= MAX_GLOBAL_INTENTS
+        else {"local": np.array([LOCAL_VECTORS, RIDGE, OUT_OF_SCOPE_TARGET])}
+    )
+    return regression | {
         "imbalance_penalties": (IMBALANCE_PENALTY * surplus).astype(np.float32),
         "ridge_shares": np.array([RIDGE_SHARE, RIDGE_SHARE * ridge_weight(sizes)], np.float32),
         "sharpness": np.array([SHARPNESS], np.float32),
@@ -71,36 +70,73 @@ def fit_ridge(bank: Bank) -> Fitted:
     }
 
 
+def _weights(bank: Bank) -> Floats:
+    """The W, (distinct vectors, intents), that solves (K + λI) W = Y."""
+    labels = np.append(bank.labels[bank.firsts], np.full(len(bank.background), bank.labels[-1] + 1))
+    rows = _fitted_rows(labels)
+    directions = unit(bank.distinct[rows].astype(np.float32))
+    gram = kernel(directions @ directions.T)
+    gram[np.diag_indices_from(gram)] += RIDGE
+    weights = np.zeros((len(labels), bank.intents), np.float32)
+    targets = (labels[rows, None] == np.arange(bank.intents)).astype(np.float32)
+    targets[(labels[rows] >= bank.intents) & (rows < len(bank.runs))] = OUT_OF_SCOPE_TARGET
+    weights[rows] = np.linalg.solve(gram, targets)
+    return weights
+
+
 def _fitted_rows(labels: Ints) -> Ints:
     """All rows, or where they are too many, about that many spread evenly over each of the sorted labels."""
     stride = math.ceil(len(labels) / MAX_RIDGE_ROWS)
     return np.flatnonzero((np.arange(len(labels)) - np.searchsorted(labels, labels)) % stride == 0)
 
 
+def _global_ridge(weights: Product, sharpness: float, matches: Matches) -> Floats:
+    return weights(kernel(matches.distinct, sharpness))
+
+
+def _local_ridge(count: float, ridge: float, target: float, sharpness: float, matches: Matches) -> Floats:
+    """Each text has a solve of its own, so no sum depends on the batch."""
+    bank, cosines = matches.bank, matches.distinct
+    size = min(int(count), len(bank.distinct))
+    nearest = np.sort(np.argpartition(cosines, -size, axis=1)[:, -size:])
+    vectors = bank.distinct[nearest].astype(np.float32)
+    products = vectors @ vectors.mT
+    lengths = np.sqrt(products.diagonal(axis1=1, axis2=2)).clip(min=1)
+    gram = kernel(products / (lengths[:, None] * lengths[..., None]), sharpness) + ridge * np.eye(size)
+    texts = np.arange(len(cosines))[:, None]
+    votes = np.linalg.solve(gram, kernel(cosines[texts, nearest], sharpness)[..., None])[..., 0]
+    sums = np.zeros(matches.best.shape, np.float32)
+    np.add.at(sums, (texts, np.searchsorted(bank.groups, nearest, side="right") - 1), votes)
+    own = sums[:, : bank.intents]
+    return own + target * sums[:, [bank.intents]] if bank.has_out_of_scope else own
+
+
 class Regression(NamedTuple):
     """The fitted arrays, in the forms that scoring needs."""
 
-    weights: Product
+    ridge: Callable[[Matches], Floats]  # gives (texts, intents)
     imbalance_penalties: Floats
     ridge_shares: list[float]  # in an intent's score, and in the score for being in scope
-    sharpness: float
     background_penalty: float
     min_rewording_cosine: float
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Regression":
+        sharpness = fitted["sharpness"].item()
         return cls(
-            Product(fitted["weights"]),
+            partial(_global_ridge, Product(fitted["weights"]), sharpness)
+            if "weights" in fitted
+            else partial(_local_ridge, *fitted["local"].tolist(), sharpness),
             fitted["imbalance_penalties"][None],
             fitted["ridge_shares"].tolist(),
-            *(fitted[name].item() for name in ("sharpness", "background_penalty", "min_rewording_cosine")),
+            fitted["background_penalty"].item(),
+            fitted["min_rewording_cosine"].item(),
         )
 
 
 def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Regression) -> Scores:
     """An example itself scores 1. A text that is nearer to the background, or rewords an out-of-scope one, loses."""
-    nearest = matches.best_of_each_intent()
-    ridge = fitted.weights(kernel(matches.distinct, fitted.sharpness))
+    nearest, ridge = matches.best_of_each_intent(), fitted.ridge(matches)
 
     def mixed(share: float) -> Floats:
         scores = np.minimum((1 - share) * nearest + share * ridge - fitted.imbalance_penalties, SAME)

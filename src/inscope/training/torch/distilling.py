@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, cross_entropy, normalize, one_hot
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 
 from inscope._utils import Progress, blocks
 from inscope.data import Example
@@ -18,6 +18,7 @@ from inscope.training.recipes import Recipe
 from inscope.training.torch.augmentations import names_as_examples
 from inscope.training.torch.heads import Head, Outputs
 from inscope.training.torch.network import BLOCK_SIZE, Network
+from inscope.training.torch.objectives import intent_directions
 from inscope.training.torch.packing import choose_runner
 from inscope.training.torch.trainer import Trainer
 
@@ -98,4 +99,4 @@ def _centroids(teacher: Network, examples: Sequence[Example]) -> Tensor:
     labels = torch.from_numpy(np.unique([example.intent for example in examples], return_inverse=True)[1])
     sequences = teacher.backbone.tokenizer([example.text for example in examples])
     vectors = torch.cat([teacher.states(block).embedding for block in blocks(sequences, BLOCK_SIZE)])
-    return normalize(one_hot(labels).T.float() @ normalize(vectors))
+    return intent_directions(vectors, labels)

@@ -15,6 +15,7 @@ T = TypeVar("T")
 Untuned = Callable[[], Outputs]  # a pass that most objectives have no need of
 SHORT_RUN, LONG_RUN = 100, 300  # steps, between which the spread loss gains its weight
 CORRELATION_MARGIN = 0.5
+SUMMED_INTENTS = 512  # at a time
 
 
 class Objective(nn.Module):
@@ -52,6 +53,14 @@ def prototype_loss(vectors: Tensor, prototypes: Tensor, labels: Tensor, temperat
     return cross_entropy(normalize(vectors, dim=-1) @ normalize(prototypes, dim=-1).T / temperature, labels)
 
 
+def intent_directions(vectors: Tensor, labels: Tensor) -> Tensor:
+    """(intents, width): the mean direction of each intent's vectors. On a GPU, `index_add` would not be repeatable."""
+    directions, blocks = normalize(vectors, dim=-1), labels // SUMMED_INTENTS
+    members = (blocks == block for block in blocks.unique())
+    sums = [one_hot(labels[rows] % SUMMED_INTENTS).T.float() @ directions[rows] for rows in members]
+    return normalize(torch.cat(sums), dim=-1)
+
+
 class Prototypes(Objective):
     """Compares each text with every intent's prototype, so it needs no same-intent pairs in a batch.
 
@@ -59,9 +68,7 @@ class Prototypes(Objective):
     """
 
     def start(self, untuned: Untuned, labels: Tensor) -> None:
-        members = one_hot(labels).T.float()
-        means = [members @ normalize(space, dim=-1) for space in untuned().spaces]
-        self.prototypes = nn.ParameterList(normalize(mean, dim=-1) for mean in means)
+        self.prototypes = nn.ParameterList(intent_directions(space, labels) for space in untuned().spaces)
 
     def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
         losses = [
