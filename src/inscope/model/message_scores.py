@@ -1,6 +1,7 @@
 """Scoring messages: every row of a message is scored, and one of them speaks for it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, pairwise
 from math import inf, log2
 from typing import NamedTuple
@@ -13,7 +14,11 @@ from inscope.model.prediction import Reason
 from inscope.scoring.bank import SAME
 from inscope.scoring.features import OUTSIDE, Floats, Ints
 from inscope.scoring.scorers.base import Scores
-from inscope.text.stance import Stance
+from inscope.text.stance import PLAIN, Stance
+
+# As plain numbers, since looking up an enum's member for every row is slow.
+WHOLE, PART = int(Role.WHOLE), int(Role.PART)
+LOW_SCORE: Reason = "low_score"
 
 
 @dataclass(frozen=True)
@@ -45,43 +50,66 @@ def score_messages(index: Index, messages: Messages, neighbours: int = 1) -> Mes
 
 def pooled(index: Index, messages: Messages, scores: Scores, closest: list[Nearest]) -> MessageScores:
     """From the scores and nearest examples of all the messages' rows to those of each message."""
-    in_scope, best = [-inf] * len(messages), [OUTSIDE] * len(messages)
-    intents = np.zeros((len(messages), index.bank.intents), scores.intents.dtype)
+    count, owners, genuine = len(messages), messages.owners.tolist(), int(index.bank.starts[-1])
+    rows = _Rows(
+        index,
+        messages.roles.tolist(),
+        scores.in_scope.tolist(),
+        scores.intents,
+        scores.intents.argmax(axis=1).tolist(),
+        messages.features.embeddings,
+    )
+    speakers, in_scope, best = [-1] * count, [-inf] * count, [OUTSIDE] * count
     reasons: list[Reason] = [reason or "no_label" for reason in messages.unscorable]
     nearest: list[Nearest] = [[] for _ in reasons]
-    named, firsts = scores.named.tolist(), scores.intents.argmax(axis=1).tolist()
-    rows = _Rows(index, messages.roles.tolist(), scores, messages.features.embeddings)
-    starts = [row for row, role in enumerate(rows.roles) if role == Role.WHOLE]
-    for whole, end in pairwise([*starts, len(rows.roles)]):
-        message = messages.owners[whole]
-        row, score, reason = rows.verdict(
-            range(whole, end), messages.readings[message].stance, *closest[whole][0]
-        )
-        intents[message] = scores.intents[row]
+    named, readings = scores.named.tolist(), messages.readings
+    wholes = [row for row, role in enumerate(rows.roles) if role == WHOLE]
+    for whole, end in pairwise([*wholes, len(owners)]):
+        message, (example, cosine) = owners[whole], closest[whole][0]
+        # Most messages are one plain row, which speaks for itself.
+        if end - whole == 1 and readings[message] is PLAIN and example < genuine:
+            row, score, reason = whole, rows.in_scope[whole], LOW_SCORE
+        else:
+            row, score, reason = rows.verdict(range(whole, end), readings[message].stance, example, cosine)
+        speakers[message] = row
         if named[row]:
             in_scope[message], reasons[message], nearest[message] = score, reason, closest[row]
-            best[message] = OUTSIDE if score == -inf and reason != "refusal" else firsts[row]
+            best[message] = OUTSIDE if score == -inf and reason != "refusal" else rows.best[row]
+    intents = scores.intents
+    if len(wholes) < count:  # row −1 is then all zeros, for the messages that have none
+        intents = np.vstack([intents, np.zeros(intents.shape[1], intents.dtype)])
+    if not len(owners) == len(wholes) == count:
+        intents = intents[speakers]
     return MessageScores(
         np.array(in_scope, scores.in_scope.dtype), intents, np.array(best, np.intp), reasons, nearest
     )
 
 
-class _Rows(NamedTuple):
+@dataclass
+class _Rows:
     """The scored rows of several messages. A method takes the range of one message's rows, whose whole is first."""
 
     model: Index
     roles: list[int]
-    scores: Scores
+    in_scope: list[float]
+    intents: Floats
+    best: list[int]  # each row's highest-scoring intent
     embeddings: Floats
+
+    @cached_property
+    def _pleasantries(self) -> set[int]:
+        """The parts that are greetings, thanks or short replies."""
+        parts = [row for row, role in enumerate(self.roles) if role == PART]
+        return set(compress(parts, self.model.are_pleasantries(self.embeddings[parts]).tolist()))
 
     def verdict(self, rows: range, stance: Stance, example: int, cosine: float) -> _Verdict:
         """The bot's own examples win: a message that is one, or is nearest to an out-of-scope one, is read whole."""
         whole, refuses = rows[0], Stance.REFUSES in stance
         if example >= self.model.bank.starts[-1]:
             barred = cosine >= SAME or (refuses and self._after_refusal(rows, stance, cosine).score == -inf)
-            return _Verdict(whole, -inf if barred else self.scores.in_scope[whole], "out_of_scope_example")
+            return _Verdict(whole, -inf if barred else self.in_scope[whole], "out_of_scope_example")
         if cosine >= SAME or (len(rows) == 1 and not stance):
-            return _Verdict(whole, self.scores.in_scope[whole], "low_score")
+            return _Verdict(whole, self.in_scope[whole], "low_score")
         if refuses:
             return self._after_refusal(rows, stance, cosine)
         best = self._best_row(whole, rows)
@@ -95,7 +123,7 @@ class _Rows(NamedTuple):
         affirmed = self._row(Role.AFFIRMED, rows)
         is_opposite = (
             affirmed is not None
-            and self._intent(affirmed) == self._intent(best.row)
+            and self.best[affirmed] == self.best[best.row]
             and self._gain(best.row, affirmed) < self.model.settings.opposite_margin
         )
         return _Verdict(best.row, -inf, "refusal") if is_opposite else best
@@ -107,12 +135,12 @@ class _Rows(NamedTuple):
         if asked is not None:
             request = self._best_row(asked, rows)
             # The whole has the context that "tell me where it is" lacks.
-            score = max(request.score, float(self.scores.intents[whole, self._intent(request.row)]))
-            score = request.score if self._intent(request.row) == self._intent(refused) else score
+            score = max(request.score, float(self.intents[whole, self.best[request.row]]))
+            score = request.score if self.best[request.row] == self.best[refused] else score
             if score >= self.model.settings.min_correction_score:
                 verdicts.append(request._replace(score=score))
         if self._is_wanted(whole, refused, stance, cosine):
-            verdicts.append(_Verdict(whole, float(self.scores.in_scope[whole]), "low_score"))
+            verdicts.append(_Verdict(whole, self.in_scope[whole], "low_score"))
         return max(verdicts, key=lambda verdict: verdict.score)
 
     def _is_wanted(self, whole: int, refused: int, stance: Stance, cosine: float) -> bool:
@@ -120,66 +148,63 @@ class _Rows(NamedTuple):
 
         So it is if the intent has refusals like it, or fits it better than any intent fits what is refused.
         """
-        settings, intent = self.model.settings, self._intent(whole)
+        settings, intent = self.model.settings, self.best[whole]
         near = cosine - settings.refusing_example_margin
         if self._nearest_with(stance, whole) >= near:
             return True
         # To refuse a thing may be to cancel it, but to refuse its cancelling is not.
         cancels = Stance.UNDOES not in stance and self._nearest_with(Stance.UNDOES, whole) >= near
-        differs = cancels or intent != self._intent(refused)
+        differs = cancels or intent != self.best[refused]
         return self._gain(whole, refused) >= (
             settings.refusal_margin if differs else settings.same_intent_margin
         )
 
-    def _intent(self, row: int) -> int:
-        return int(self.scores.intents[row].argmax())
-
     def _gain(self, row: int, affirmed: int) -> float:
         """How much better a text fits its best intent than its affirmative fits any."""
-        return float(self.scores.intents[row].max() - self.scores.intents[affirmed].max())
+        return float(self.intents[row].max() - self.intents[affirmed].max())
 
     def _nearest_with(self, stance: Stance, row: int) -> float:
-        return self.model.nearest_with(stance, self._intent(row), self.embeddings[row])
+        return self.model.nearest_with(stance, self.best[row], self.embeddings[row])
 
     def _row(self, role: Role, rows: range) -> int | None:
         return next((row for row in rows if self.roles[row] == role), None)
 
     def _best_row(self, whole: int, rows: range) -> _Verdict:
         """Of a text and its parts or clauses, which are among the rows."""
-        scores, settings = self.scores, self.model.settings
-        parts = [row for row in rows if self.roles[row] == Role.PART]
-        intents = {row: scores.intents[row].argmax() for row in (whole, *parts)}
-        ranked = {whole: float(scores.in_scope[whole])}
+        settings, small_talk = self.model.settings, self.model.small_talk
+        ranked = {whole: self.in_scope[whole]}
+        if parts := [row for row in rows if self.roles[row] == PART]:
+            # An intent that has one of the message's pleasantries among its examples is small talk here too.
+            pleasant = [part for part in parts if part in self._pleasantries]
+            small_talk = small_talk + [
+                self.best[part] for part in pleasant if self.in_scope[part] >= settings.min_pleasantry_cosine
+            ]
 
-        # An intent that has one of the message's pleasantries among its examples is small talk here too.
-        pleasant = list(compress(parts, self.model.are_pleasantries(self.embeddings[parts])))
-        courteous = (
-            intents[row] for row in pleasant if scores.in_scope[row] >= settings.min_pleasantry_cosine
-        )
-        small_talk = [*self.model.small_talk, *courteous]
-
-        # A message is a request if any part is one, but small talk only as far as every part is.
-        for part in parts:
-            if part not in pleasant and intents[part] not in small_talk:
-                ranked[part] = float(scores.in_scope[part]) - settings.part_penalty * log2(len(parts))
-        if parts and intents[whole] in small_talk:
-            least = scores.intents[parts][:, small_talk].max(axis=1).min()
-            ranked[whole] = min(ranked[whole], (ranked[whole] + least) / 2)
+            # A message is a request if any part is one, but small talk only as far as every part is.
+            penalty = settings.part_penalty * log2(len(parts))
+            for part in parts:
+                if part not in pleasant and self.best[part] not in small_talk:
+                    ranked[part] = self.in_scope[part] - penalty
+            if self.best[whole] in small_talk:
+                least = float(self.intents[parts][:, small_talk].max(axis=1).min())
+                ranked[whole] = min(ranked[whole], (ranked[whole] + least) / 2)
 
         # Two requests that only a conjunction joins dilute each other, so the message scores as the weaker one does.
-        if pair := self._two_requests(rows):
+        elif pair := self._two_requests(rows):
             stronger, weaker = pair
-            ranked[stronger] = float(scores.in_scope[weaker]) - settings.part_penalty
+            ranked[stronger] = self.in_scope[weaker] - settings.part_penalty
 
-        best = max(ranked, key=ranked.__getitem__)
-        whole_fits = intents[whole] not in small_talk and ranked[whole] >= settings.whole_first * ranked[best]
-        return _Verdict(whole if whole_fits else best, ranked[best], "low_score")
+        top = max(ranked, key=ranked.__getitem__)
+        whole_fits = (
+            self.best[whole] not in small_talk and ranked[whole] >= settings.whole_first * ranked[top]
+        )
+        return _Verdict(whole if whole_fits else top, ranked[top], "low_score")
 
     def _two_requests(self, rows: range) -> tuple[int, int] | None:
         """The best clause, and the best one of another intent."""
         clauses = [row for row in rows if self.roles[row] == Role.CLAUSE]
         best_of_intent: dict[int, int] = {}
-        for row in sorted(clauses, key=lambda row: -self.scores.in_scope[row]):
-            best_of_intent.setdefault(self._intent(row), row)
+        for row in sorted(clauses, key=lambda row: -self.in_scope[row]):
+            best_of_intent.setdefault(self.best[row], row)
         asking = [row for intent, row in best_of_intent.items() if intent not in self.model.small_talk]
         return (asking[0], asking[1]) if len(asking) > 1 else None

@@ -45,21 +45,31 @@ def with_requests(
     read: Messages,
     top: int,
     eligibility: Eligibility | None,
-) -> Iterator[Prediction]:
+) -> list[Prediction]:
     """Give each accepted message its requests. If an ineligible one outweighed the rest, the best of those answers."""
-    clauses = [_clauses(state, *each) for each in zip(predictions, read.readings, strict=True)]
-    texts = [p.text[c.start : c.end] for p, own in zip(predictions, clauses, strict=True) for c in own]
-    # This is a generator, so it reads nothing if there is no clause.
-    answers = _answers(state, texts, read, eligibility)
-    for prediction, own in zip(predictions, clauses, strict=True):
-        several = _several(state, prediction, own, list(islice(answers, len(own)))) if own else []
-        if several and not prediction.in_scope:
-            best = max(several, key=lambda request: request.score)
-            prediction = replace(prediction_for(state, best.text, top, eligibility), text=prediction.text)
-        if prediction.intent is not None:
-            whole = Request(prediction.text, 0, len(prediction.text), prediction.intent, prediction.score)
-            prediction.requests.extend(several or [whole])
-        yield prediction
+    answered = list(predictions)
+    clauses = {
+        place: own
+        for place, prediction in enumerate(predictions)
+        if (own := _clauses(state, prediction, read.readings[place]))
+    }
+    if clauses:
+        texts = [answered[place].text[c.start : c.end] for place, own in clauses.items() for c in own]
+        answers = _answers(state, texts, read, eligibility)
+        for place, own in clauses.items():
+            message = answered[place]
+            several = _several(state, message, own, list(islice(answers, len(own))))
+            if several and not message.in_scope:
+                best = max(several, key=lambda request: request.score)
+                answered[place] = replace(
+                    prediction_for(state, best.text, top, eligibility), text=message.text
+                )
+            if answered[place].in_scope:
+                answered[place].requests.extend(several)
+    for each in answered:
+        if each.intent is not None and not each.requests:
+            each.requests.append(Request(each.text, 0, len(each.text), each.intent, each.score))
+    return answered
 
 
 def _clauses(state: ModelState, prediction: Prediction, reading: Reading) -> list[Clause]:
@@ -67,11 +77,12 @@ def _clauses(state: ModelState, prediction: Prediction, reading: Reading) -> lis
     reader = state.encoder.reader
     if reader.normaliser is None or prediction.reason not in (None, "ineligible"):
         return []
+    clauses = clauses_of(prediction.text, reader.english, reader.cutting)
     # A part that is an example scores less than the example would.
-    is_example = prediction.nearest[0].similarity >= SAME and (
-        prediction.score >= SAME or not prediction.in_scope
-    )
-    clauses = [] if is_example else clauses_of(prediction.text, reader.english, reader.cutting)
+    if not clauses or (
+        prediction.nearest[0].similarity >= SAME and (prediction.score >= SAME or not prediction.in_scope)
+    ):
+        return []
     # Some clauses refuse only beside the others, as does the first of "it isn't lost, it's cracked".
     if reading.asked:
         clauses = [
@@ -140,7 +151,7 @@ def _is_fragment(
         n for n in (place - 1, place + 1) if 0 <= n < len(clauses) and answers[n].intent == message.intent
     ]
     gaps = [range(clauses[min(place, n)].end, clauses[max(place, n)].start) for n in main]
-    return any(join in gap for join in tagger.joins(message.text) for gap in gaps)
+    return bool(gaps) and any(join in gap for join in tagger.joins(message.text) for gap in gaps)
 
 
 def _min_score(state: ModelState, clauses: list[Clause], place: int) -> float:
