@@ -35,8 +35,16 @@ MAX_RIDGE_ROWS = 5000  # solving takes time in proportion to their cube
 MAX_GLOBAL_INTENTS, LOCAL_VECTORS = 500, 32  # with more intents, a text's regression is on so many vectors
 
 
-def kernel(cosines: Floats, sharpness: float = SHARPNESS) -> Floats:
-    exponents = cosines - 1
+def _scalar(value: float | Floats) -> Floats:
+    """An array with no axis. For one text, arithmetic with a Python float takes twice as long."""
+    return np.array(value, np.float32).reshape(())
+
+
+_ZERO, _ONE, _SAME, _MIN_DISTANCE = map(_scalar, (0, 1, SAME, 1 - SAME))
+
+
+def kernel(cosines: Floats, sharpness: float | Floats = SHARPNESS) -> Floats:
+    exponents = cosines - _ONE
     exponents *= sharpness
     return np.exp(exponents, out=exponents)
 
@@ -90,11 +98,11 @@ def _fitted_rows(labels: Ints) -> Ints:
     return np.flatnonzero((np.arange(len(labels)) - np.searchsorted(labels, labels)) % stride == 0)
 
 
-def _global_ridge(weights: Product, sharpness: float, matches: Matches) -> Floats:
+def _global_ridge(weights: Product, sharpness: Floats, matches: Matches) -> Floats:
     return weights(kernel(matches.distinct, sharpness))
 
 
-def _local_ridge(count: float, ridge: float, target: float, sharpness: float, matches: Matches) -> Floats:
+def _local_ridge(count: float, ridge: float, target: float, sharpness: Floats, matches: Matches) -> Floats:
     """Each text has a solve of its own, so no sum depends on the batch."""
     bank, cosines = matches.bank, matches.distinct
     size = min(int(count), len(bank.distinct))
@@ -116,46 +124,46 @@ class Regression(NamedTuple):
 
     ridge: Callable[[Matches], Floats]  # gives (texts, intents)
     imbalance_penalties: Floats
-    ridge_shares: list[float]  # in an intent's score, and in the score for being in scope
-    background_penalty: float
-    min_rewording_cosine: float
+    mixes: list[
+        tuple[Floats, Floats]
+    ]  # the two shares in an intent's score, and in the in-scope one if it differs
+    background_penalty: Floats
+    min_rewording_cosine: Floats
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Regression":
-        sharpness = fitted["sharpness"].item()
+        sharpness = _scalar(fitted["sharpness"])
         return cls(
             partial(_global_ridge, Product(fitted["weights"]), sharpness)
             if "weights" in fitted
             else partial(_local_ridge, *fitted["local"].tolist(), sharpness),
             fitted["imbalance_penalties"][None],
-            fitted["ridge_shares"].tolist(),
-            fitted["background_penalty"].item(),
-            fitted["min_rewording_cosine"].item(),
+            [
+                (_scalar(1 - share), _scalar(share))
+                for share in dict.fromkeys(fitted["ridge_shares"].tolist())
+            ],
+            _scalar(fitted["background_penalty"]),
+            _scalar(fitted["min_rewording_cosine"]),
         )
 
 
 def nearest_and_ridge(embeddings: Floats, matches: Matches, fitted: Regression) -> Scores:
     """An example itself scores 1. A text that is nearer to the background, or rewords an out-of-scope one, loses."""
     nearest, ridge = matches.best_of_each_intent(), fitted.ridge(matches)
-
-    def mixed(share: float) -> Floats:
-        scores = np.minimum((1 - share) * nearest + share * ridge - fitted.imbalance_penalties, SAME)
-        scores[nearest >= SAME] = 1
-        return scores
-
-    for_intents, for_scope = fitted.ridge_shares
-    intents = mixed(for_intents)
-    in_scope = np.maximum.reduce(intents if for_scope == for_intents else mixed(for_scope), axis=1)
+    mixed = []
+    for of_nearest, of_ridge in fitted.mixes:
+        mixed.append(np.minimum(of_nearest * nearest + of_ridge * ridge - fitted.imbalance_penalties, _SAME))
+        np.putmask(mixed[-1], nearest >= _SAME, _ONE)
     best = np.maximum.reduce(nearest, axis=1)
     penalty = fitted.background_penalty * _lead(matches.best_of_background(), best)
     if matches.bank.has_out_of_scope:
         penalty += _lead(matches.best_out_of_scope(), np.maximum(best, fitted.min_rewording_cosine))
-    return Scores(in_scope - penalty, intents)
+    return Scores(np.maximum.reduce(mixed[-1], axis=1) - penalty, mixed[0])
 
 
 def _lead(rival: Floats, best: Floats) -> Floats:
     """The share of the distance to the best example by which a rival is nearer: 0 if it is not, 1 at the rival."""
-    return np.maximum(rival - best, 0) / np.maximum(1 - best, 1 - SAME)
+    return np.maximum(rival - best, _ZERO) / np.maximum(_ONE - best, _MIN_DISTANCE)
 
 
 KERNEL = Scorer(nearest_and_ridge, learn_from_bank=fit_ridge, prepare=Regression.of, editable=True)
