@@ -12,6 +12,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.linear_model import ridge_regression
 
 from inscope._utils import Progress, reported_blocks
 from inscope.data import Example
@@ -27,9 +28,8 @@ VOCABULARY_WEIGHT = 2  # in the PCA, where the examples and the generic texts ha
 MAX_EXAMPLES = 20_000
 COPIES, DROPOUT = 3000, 0.3  # so many copies of examples, each without this share of its tokens
 SHARED_RIDGE, TOKEN_RIDGE = 10, 3
-SOLVER_STEPS = 15
 MIN_NORM = 0.3  # of a text's sum, so that a text of common words does not outweigh the others
-UNSEEN_WEIGHT = 0.7  # of a token that no example has
+UNSEEN_WEIGHT = 0.8  # of a token that no example has
 
 
 def static_vectors(
@@ -70,23 +70,9 @@ def _fitted(alone: Floats, basis: Floats, counts: sparse.csr_array, targets: Flo
     gram = pooled.T @ pooled + SHARED_RIDGE * np.eye(len(basis), dtype=np.float32)
     vectors = alone @ (basis + np.linalg.solve(gram, pooled.T @ (targets - pooled @ basis)))
     seen = np.unique(counts.indices)
-    vectors[seen] += _sparse_ridge(pooling[:, seen], targets - pooling @ vectors)
+    moves = ridge_regression(pooling[:, seen], targets - pooling @ vectors, TOKEN_RIDGE, solver="sparse_cg")
+    vectors[seen] += moves.T
     return vectors
-
-
-def _sparse_ridge(inputs: sparse.csr_array, targets: Floats) -> Floats:
-    """Ridge regression by conjugate gradients with a diagonal preconditioner, for all the targets at once."""
-    diagonal = inputs.power(2).sum(axis=0)[:, None] + TOKEN_RIDGE
-    residual = inputs.T @ targets
-    weights, direction, previous = np.zeros_like(residual), np.zeros_like(residual), np.inf
-    for _ in range(SOLVER_STEPS):
-        if not (error := np.vdot(residual, residual / diagonal)):
-            break
-        direction, previous = residual / diagonal + error / previous * direction, error
-        product = inputs.T @ (inputs @ direction) + TOKEN_RIDGE * direction
-        step = error / np.vdot(direction, product)
-        weights, residual = weights + step * direction, residual - step * product
-    return weights
 
 
 def _bodies(teacher: OnnxEncoder, texts: Sequence[str]) -> list[Tokens]:
