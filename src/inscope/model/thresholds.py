@@ -10,12 +10,13 @@ from inscope.data import Example
 from inscope.data.findings import place
 from inscope.errors import InscopeError, counted, listing, quoted, warn
 from inscope.model.cross_validation import cross_fitted
-from inscope.model.encoder import Encoder, OnnxEncoder
+from inscope.model.encoder import Encoder
 from inscope.model.index import Index
 from inscope.model.message_scores import MessageScores, score_messages
 from inscope.model.messages import read_messages
 from inscope.model.prediction import UNSCORABLE, Reason
 from inscope.model.sampling import distinct, random_rows
+from inscope.model.static_encoder import EmbeddingEncoder
 from inscope.scoring.calibration import (
     Calibration,
     OwnThreshold,
@@ -95,7 +96,7 @@ def calibration_rows(
 
 def score_floor(encoder: Encoder, index: Index, rejected: float = MIN_REJECTED_PROBES) -> float:
     """The lowest threshold that rejects most generic texts and most mash. The papers' scorers have none."""
-    if not (isinstance(encoder, OnnxEncoder) and SCORERS[index.scorer].editable):
+    if not (isinstance(encoder, EmbeddingEncoder) and SCORERS[index.scorer].editable):
         return -math.inf
     scores = (score_messages(index, read_messages(encoder, texts)).in_scope for texts in probes())
     highest = max(np.quantile(each, rejected, method="higher") for each in scores)
