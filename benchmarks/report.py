@@ -137,7 +137,7 @@ def quality(of: Lookup) -> Table:
 def speed(of: Lookup, bot: str) -> Table:
     yield [named(bot), "Accuracy", "AUROC", "Message, ms", "×SetFit", "Batch, texts/s", "×SetFit", "MB"]
     race = of("race", bot)
-    for system in RACED[bot]:
+    for system in RACED[CUREKART]:
         own, saved = of("quality", bot, system), of("train", Model(bot, system))
         ms, rate = race.mean(f"{system} ms"), race.mean(f"{system} per_second")
         yield saved.row(
@@ -165,7 +165,11 @@ def serving(of: Lookup) -> Table:
 
 
 def scale(of: Lookup) -> Table:
-    yield ["Intents"]
+    yield ["Intents", "Examples", "Train, s", "Load, s", "Message, ms", "`--input`, ms", "Memory, MB", "Disk"]
+    for size in (size for run in of("scale").runs for size in run["sizes"]):
+        times = (size["train"]["seconds"], size["load"]["seconds"], size["alone_ms"], size["input_ms"])
+        figures = (size["intents"], size["examples"], *times, size["predict"]["mb"], size["model_mb"])
+        yield [number(each, "~") for each in figures]
 
 
 def refusals(of: Lookup) -> Table:

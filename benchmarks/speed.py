@@ -66,5 +66,6 @@ def race(run: Run, bot: str, *, models: list[Model]) -> dict:
 
 
 def scale(run: Run) -> dict:
+    """It takes too long to have the machine to itself, so it runs on one core beside other steps."""
     lines = subprocess.check_output([sys.executable, HERE / "scale.py"], text=True).splitlines()
-    return {"lines": list(map(json.loads, lines))}
+    return {"sizes": list(map(json.loads, lines))}

@@ -26,7 +26,7 @@ TRAINED = [
     (TEN_SHOT, "default"),
 ]
 SERVED = [("default", 1), ("default", 2), ("static", 2), ("setfit", 2)]
-TIMED = (race, training, tagger_time, serving, scale)
+TIMED = (race, training, tagger_time, serving)
 
 
 class Step:
@@ -68,18 +68,19 @@ def _table() -> Iterator[Step]:
         yield from (Step(refusals, Model(bot, seed=seed)) for bot in BLIND)
         yield from (Step(error_budget, Model(bot, seed=seed)) for bot in DRAWS)
         yield from (Step(budget_on_traffic, Model(bot, seed=seed)) for bot in HINT3)
+        yield from (Step(tracer, bot, seed) for bot in DRAWS)
         if seed == 0:
             yield from _of_one_seed()
-    yield from (Step(tracer, bot, seed) for seed in SEEDS for bot in DRAWS)
     yield from (Step(learning, Model(bot, seed=seed)) for seed in SEEDS for bot in HINT3)
     yield Step(router_loop, 0)
-    yield from (Step(entities, Model(bot)) for bot in ("xsid-de", "snips"))
+    yield Step(entities, Model("xsid-de"))
+    yield Step(quality, Model(TEN_SHOT, "accurate"))
+    yield Step(entities, Model("snips"))
 
     yield from (Step(race, bot, models=[Model(bot, each) for each in RACED[bot]]) for bot in RACED)
     yield Step(tagger_time, Model(CUREKART))
     yield from (Step(serving, Model(CUREKART, recipe), workers) for recipe, workers in SERVED)
     yield from (Step(training, bot, recipe) for bot, recipe in TRAINED)
-    yield Step(scale)
 
 
 def _of_one_seed() -> Iterator[Step]:
@@ -92,6 +93,7 @@ def _of_one_seed() -> Iterator[Step]:
     yield Step(several_requests, Model("clinc150"))
     yield from (Step(hard_messages, Model("shop"), source) for source in ("public", "private"))
     yield from (Step(entity_values, system) for system in ("inscope", "recognizers", "dateparser"))
+    yield Step(scale)
     yield Step(entities, Model("nlu-benchmark"))
     yield Step(metatool)
     yield from (Step(sgd, file) for file in ("tools.json", "train.csv"))
