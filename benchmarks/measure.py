@@ -88,14 +88,17 @@ def start(run: Run, step: Step, cores: set[int]) -> Started:
     return Started(step, cores, process, time.monotonic())
 
 
-def chosen(run: Run, patterns: list[str]) -> list[Step]:
-    """The steps that match and can run, with the trainings that they need, less those that are finished."""
+def matches(step: Step, patterns: list[str]) -> bool:
+    return ("timed" if step.timed else "untimed") in patterns or any(
+        fnmatch(step.name, each) for each in patterns
+    )
+
+
+def chosen(run: Run, only: list[str], skip: list[str]) -> list[Step]:
+    """The steps that are asked for and can run, with the trainings that they need, less those that are finished."""
     names = set()
     for step in STEPS.values():
-        kind = "timed" if step.timed else "untimed"
-        if figures_file(run, step).exists() or not any(
-            each == kind or fnmatch(step.name, each) for each in patterns
-        ):
+        if figures_file(run, step).exists() or matches(step, skip) or not matches(step, only):
             continue
         if lacking := step.lacks(run):
             say(f"skipped {step.name}: it needs {lacking}")
@@ -151,6 +154,7 @@ def main() -> None:
         metavar="STEP",
         help="patterns such as 'quality.*', or timed or untimed; with none, only print the tables so far",
     )
+    parser.add_argument("--skip", nargs="+", default=[], metavar="STEP", help="patterns to leave out")
     parser.add_argument("--minutes", type=float, default=inf, help="stop after so long")
     parser.add_argument("--write", action="store_true", help="put the tables and plots into the docs too")
     parser.add_argument("--step", choices=STEPS, help=argparse.SUPPRESS)
@@ -162,7 +166,7 @@ def main() -> None:
     for folder in ("figures", "logs", "models"):
         (run.work / folder).mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running steps are stopped too
-    unfinished = work_through(run, chosen(run, options.only), options.minutes)
+    unfinished = work_through(run, chosen(run, options.only, options.skip), options.minutes)
     records = {file.stem: json.loads(file.read_text()) for file in (run.work / "figures").glob("*.json")}
     report.publish(records, run.work, options.write)
     sys.exit(f"Not finished: {', '.join(unfinished)}" if unfinished else None)

@@ -105,13 +105,13 @@ def budget(of: Lookup) -> Table:
                 *theirs.spread(answered),
                 *theirs.cells(error),
             )
-            yield ours.row(named(bot) + (theirs.note and f", TRACER{theirs.note}"), str(each), *cells)
+            yield ours.row(named(bot), str(each), *cells[:-1], cells[-1] + theirs.note)
 
 
-def validity(of: Lookup) -> Table:
-    yield ["Calibrations", "Over the budget", "Refused", "Mean error"]
+def validity(of: Lookup) -> str | None:
     own = of("validity", Model("banking77-1500"))
-    yield own.row("200", *own.cells("over_budget", "refused", "error"))
+    text = "Of 200 calibrations, {}% did, and {}% were refused. The mean error was {}."
+    return text.format(*own.cells("over_budget", "refused", "error")) if own.runs else None
 
 
 def traffic(of: Lookup) -> Table:
@@ -150,10 +150,10 @@ def speed(of: Lookup, bot: str) -> Table:
 
 
 def training(of: Lookup) -> Table:
-    yield ["Training", "Seconds", "Peak MB"]
-    for bot, recipe in TRAINED:
-        own = of("training", bot, recipe)
-        yield own.row(f"{named(bot)}, {named(recipe)}", *own.cells("seconds", "mb", form=",.0f"))
+    done = {(bot, recipe): own for bot, recipe in TRAINED if (own := of("training", bot, recipe)).runs}
+    yield ["", *(named(recipe if bot == CUREKART else bot) for bot, recipe in done)]
+    for label, figure in (("Seconds", "seconds"), ("Peak MB", "mb")) if done else ():
+        yield [label, *(number(own.mean(figure), ",.0f") for own in done.values())]
 
 
 def serving(of: Lookup) -> Table:
@@ -210,10 +210,10 @@ def tagger(of: Lookup) -> Table:
         )
 
 
-def tagger_time(of: Lookup) -> Table:
-    yield ["Time added", "Message, %", "Training, seconds"]
+def tagger_time(of: Lookup) -> str | None:
     own = of("tagger_time", Model(CUREKART))
-    yield own.row("Curekart", *own.cells("message", "training_seconds"))
+    text = "On Curekart it adds {}% to a message's time, and {} seconds to training (`instant`; tuning does not use it)."
+    return text.format(*own.cells("message", "training_seconds")) if own.runs else None
 
 
 def requests(of: Lookup) -> Table:
@@ -268,12 +268,11 @@ def conversations(of: Lookup) -> Table:
 
 
 def learning(of: Lookup) -> Table:
-    yield ["Bot", "Labels", "Accuracy", "AUROC", "Genuine, rejected", "Handled correctly"]
+    yield ["Bot", "Accuracy", "AUROC", "Genuine, rejected", "Handled correctly"]
     for bot in HINT3:
-        own = of("learning", bot, "default")
-        for label, picks in (("None", "none"), ("`review`", "reviewed"), ("Random", "drawn")):
-            keys = (f"{picks} {name}" for name in ("accuracy", "auroc", "false_reject", "open_accuracy"))
-            yield own.row(named(bot), label, *own.cells(*keys))
+        own, names = of("learning", bot, "default"), ("accuracy", "auroc", "false_reject", "open_accuracy")
+        cells = (own.cells(f"none {name}", f"drawn {name}", f"reviewed {name}") for name in names)
+        yield own.row(named(bot), *map("/".join, cells))
 
 
 ROUNDS = range(1, ROUTER_ROUNDS + 1)
@@ -294,25 +293,13 @@ def headline(of: Lookup) -> Table:
         yield own.row(label, *own.cells("accuracy", "auroc", "false_reject", "oos_recall"))
 
 
+SENTENCES = {each.__name__: each for each in (validity, tagger_time)}
 TABLES = {
-    each.__name__: each
-    for each in (
-        *(
-            budget,
-            validity,
-            traffic,
-            quality,
-            training,
-            serving,
-            scale,
-            refusals,
-            languages,
-            tagger,
-            tagger_time,
-        ),
-        *(requests, hard, entities, values, tools, conversations, learning, router, headline),
-    )
-} | {"speed": lambda of: speed(of, CUREKART), "speed-10shot": lambda of: speed(of, TEN_SHOT)}
+    each.__name__: each for each in (budget, traffic, quality, training, serving, scale, refusals, languages)
+}
+TABLES |= {each.__name__: each for each in (tagger, requests, hard, entities, values, tools, conversations)}
+TABLES |= {each.__name__: each for each in (learning, router, headline)}
+TABLES |= {"speed": lambda of: speed(of, CUREKART), "speed-10shot": lambda of: speed(of, TEN_SHOT)}
 
 
 def plot_speed(of: Lookup, axes) -> str | None:
@@ -320,16 +307,10 @@ def plot_speed(of: Lookup, axes) -> str | None:
     for system in RACED[CUREKART]:
         point = race.mean(f"{system} ms"), of("quality", CUREKART, system).mean("auroc")
         if all(point):
-            axes.scatter(*point, color="tab:gray" if system in PEERS else "tab:blue")
-            place = {
-                "xytext": (0, 6 if system in ("default", "accurate") else -13),
-                "textcoords": "offset points",
-            }
-            axes.annotate(NAMES.get(system, system), point, ha="center", fontsize=9, **place)
-    axes.set(
-        xscale="log", xlabel="One message, median ms", ylabel="AUROC, %", title="Curekart: inscope in blue"
-    )
-    axes.margins(0.12)
+            axes.scatter(*point, marker="x" if system in PEERS else "o", label=NAMES.get(system, system))
+    axes.set(xscale="log", xlabel="One message, median ms", ylabel="AUROC, %", title="Curekart")
+    if race.runs:
+        axes.figure.legend(loc="outside right center")
     axes.xaxis.set_major_formatter("{x:g}")
     return "AUROC against the time for one message" if race.runs else None
 
@@ -372,6 +353,7 @@ def publish(records: dict[str, dict], work: Path, write: bool) -> None:
 
     blocks = {"machine": machine(records) if records else "Not measured."}
     blocks |= {name: markdown(table(of)) for name, table in TABLES.items()}
+    blocks |= {name: sentence(of) or "Not measured." for name, sentence in SENTENCES.items()}
     for name, block in blocks.items():
         print(f"<!--{name}-->\n{block}\n")
     for name, plot in PLOTS.items():

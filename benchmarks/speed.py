@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -32,7 +31,7 @@ def messages(run: Run, bot: str) -> list[str]:
 
 def race(run: Run, bot: str, *, models: list[Model]) -> dict:
     """Many short rounds in which each system has the machine to itself, so that its drift falls on all alike."""
-    texts, alone, batched, found = messages(run, bot), defaultdict(list), defaultdict(list), {}
+    texts, alone, batched = messages(run, bot), defaultdict(list), defaultdict(list)
     with ExitStack() as stack:
         workers = {}
         for model in models:
@@ -55,14 +54,11 @@ def race(run: Run, bot: str, *, models: list[Model]) -> dict:
                 alone[system] += seconds(system, [[text] for text in texts[number::ROUNDS][:ASKED_ALONE]])
                 if number % ROUNDS_PER_BATCH == 1 and system not in WITHOUT_BATCHES:
                     batched[system] += seconds(system, [texts])
-        for system, worker in workers.items():
-            status = Path(f"/proc/{worker.pid}/status").read_text()
-            found[f"{system} memory_mb"] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
-            found[f"{system} ms"] = 1000 * statistics.median(alone[system])
-            found[f"{system} mean_ms"] = 1000 * statistics.mean(alone[system])
-            if batched[system]:
-                found[f"{system} per_second"] = len(texts) / statistics.median(batched[system])
-    return found
+    found = {f"{system} ms": 1000 * statistics.median(own) for system, own in alone.items()}
+    found |= {f"{system} mean_ms": 1000 * statistics.mean(own) for system, own in alone.items()}
+    return found | {
+        f"{system} per_second": len(texts) / statistics.median(own) for system, own in batched.items()
+    }
 
 
 def scale(run: Run) -> dict:

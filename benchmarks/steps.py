@@ -62,16 +62,13 @@ class Step:
 
 
 def _table() -> Iterator[Step]:
-    for seed in SEEDS:
-        yield from (Step(quality, Model(bot, seed=seed)) for bot in (*HINT3, *LARGE, TEN_SHOT))
-        yield from (Step(quality, Model(bot, "static", seed)) for bot in RACED)
-        yield from (Step(refusals, Model(bot, seed=seed)) for bot in BLIND)
-        yield from (Step(error_budget, Model(bot, seed=seed)) for bot in DRAWS)
-        yield from (Step(budget_on_traffic, Model(bot, seed=seed)) for bot in HINT3)
-        yield from (Step(tracer, bot, seed) for bot in DRAWS)
-        if seed == 0:
-            yield from _of_one_seed()
-    yield from (Step(learning, Model(bot, seed=seed)) for seed in SEEDS for bot in HINT3)
+    first, *others = SEEDS
+    for steps in (_of_small_bots, _of_draws, _of_large_bots):
+        yield from steps(first)
+    yield from _of_one_seed()
+    for steps in (_of_small_bots, _of_draws, _of_large_bots):
+        for seed in others:
+            yield from steps(seed)
     yield Step(router_loop, 0)
     yield Step(entities, Model("xsid-de"))
     yield Step(quality, Model(TEN_SHOT, "accurate"))
@@ -81,6 +78,22 @@ def _table() -> Iterator[Step]:
     yield Step(tagger_time, Model(CUREKART))
     yield from (Step(serving, Model(CUREKART, recipe), workers) for recipe, workers in SERVED)
     yield from (Step(training, bot, recipe) for bot, recipe in TRAINED)
+
+
+def _of_small_bots(seed: int) -> Iterator[Step]:
+    yield from (Step(quality, Model(bot, seed=seed)) for bot in (*HINT3, TEN_SHOT))
+    yield from (Step(quality, Model(bot, "static", seed)) for bot in RACED)
+    yield from (Step(refusals, Model(bot, seed=seed)) for bot in BLIND)
+    yield from (Step(each, Model(bot, seed=seed)) for each in (budget_on_traffic, learning) for bot in HINT3)
+
+
+def _of_draws(seed: int) -> Iterator[Step]:
+    for bot in DRAWS:
+        yield from (Step(error_budget, Model(bot, seed=seed)), Step(tracer, bot, seed))
+
+
+def _of_large_bots(seed: int) -> Iterator[Step]:
+    yield from (Step(quality, Model(bot, seed=seed)) for bot in LARGE)
 
 
 def _of_one_seed() -> Iterator[Step]:
