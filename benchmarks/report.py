@@ -6,7 +6,7 @@ A row that has no figures is left out, and one with fewer seeds than were planne
 
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -44,7 +44,7 @@ HARD_KINDS = {
     "Several typos": ("typos",),
     "Two requests†": ("two-requests",),
     "Mash, replies, fragments†": ("noise", "short-reply", "fragment"),
-    "Foreign requests, near the bot's†": ("shared-verb", "long-foreign"),
+    "Foreign requests†": ("shared-verb", "long-foreign"),
 }
 Table = Iterator[list[str]]
 
@@ -91,6 +91,12 @@ Lookup = Callable[..., Figures]
 
 def ratio(above: float | None, below: float | None) -> str:
     return number(above / below, "~") if above and below else ""
+
+
+def counted(runs: list[dict], groups: Sequence[str]) -> str:
+    """How many of these groups' rows are right, of how many."""
+    counts = [(run[each] / 100, run[f"{each} rows"]) for run in runs for each in groups if each in run]
+    return f"{sum(share * rows for share, rows in counts):.0f}/{sum(rows for _, rows in counts)}"
 
 
 def budget(of: Lookup) -> Table:
@@ -197,8 +203,8 @@ def languages(of: Lookup) -> Table:
     yield ["Right", *LANGUAGES.values()]
     own = of("other_languages")
     for label, kind in (("Refusals", "refusal"), ("Negated", "negated")):
-        shares = (own.cells(f"{code} {kind}", f"{code} {kind} rows", form=".0f") for code in LANGUAGES)
-        yield own.row(label, *(f"{share}% of {rows}" for share, rows in shares))
+        counts = (counted(own.runs, [f"{code} {kind}"]) for code in LANGUAGES)
+        yield own.row(label, *counts)
 
 
 def tagger(of: Lookup) -> Table:
@@ -212,7 +218,7 @@ def tagger(of: Lookup) -> Table:
 
 def tagger_time(of: Lookup) -> str | None:
     own = of("tagger_time", Model(CUREKART))
-    text = "On Curekart it adds {}% to a message's time, and {} seconds to training (`instant`; tuning does not use it)."
+    text = "On Curekart it adds {}% to a message's time, and {} seconds to training, timed on `instant`."
     return text.format(*own.cells("message", "training_seconds")) if own.runs else None
 
 
@@ -230,14 +236,11 @@ def requests(of: Lookup) -> Table:
 
 
 def hard(of: Lookup) -> Table:
-    yield ["Messages", "Right"]
     runs = [
         run for source in ("public", "private") for run in of("hard_messages", Model("shop"), source).runs
     ]
-    for label, kinds in HARD_KINDS.items():
-        counts = [(run[kind] / 100, run[f"{kind} rows"]) for run in runs for kind in kinds if kind in run]
-        right, total = sum(share * rows for share, rows in counts), sum(rows for _, rows in counts)
-        yield counts and [label, f"{right:.0f} of {total}"]
+    yield list(HARD_KINDS)
+    yield runs and [counted(runs, kinds) for kinds in HARD_KINDS.values()]
 
 
 def entities(of: Lookup) -> Table:
