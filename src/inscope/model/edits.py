@@ -52,7 +52,8 @@ def with_examples(state: ModelState, dataset: Dataset) -> tuple[ModelState, Chan
     }
     index, given = state.index, _usable(state, dataset)
     # New words change how other messages are read, so only examples that void the bound anyway bring them.
-    novel = [e for e in given if e.out_of_scope or e.intent not in index.intents]
+    known = set(index.intents)
+    novel = [e for e in given if e.out_of_scope or e.intent not in known]
     state = _with_vocabulary(state, [example.text for example in novel if not example.traffic])
     outdated = {
         (message_key(row.text), intent)

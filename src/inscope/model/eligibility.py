@@ -77,7 +77,7 @@ def restricted(
         rivals = {runner_up, *np.flatnonzero(eligibility.matched)}
         counterparts = [other for other in rivals if are_counterparts(first, other)]
         for other in counterparts if SCORERS[index.scorer].editable else ():  # those scores are cosines
-            own = cosines(features.embeddings[[row]], examples_of(other)).max()
+            own = cosines(features.embeddings[[row]], examples_of(int(other))).max()
             borrowed = best[row] - settings.distance_penalty * (closest[row][0][1] - own)
             intents[row, other] = max(intents[row, other], borrowed)
         substituted[row] = np.where(allowed, intents[row], -np.inf).argmax() in counterparts

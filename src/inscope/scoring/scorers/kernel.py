@@ -102,9 +102,9 @@ def _global_ridge(weights: Product, sharpness: Floats, matches: Matches) -> Floa
     return weights(kernel(matches.distinct, sharpness))
 
 
-def _local_ridge(count: float, ridge: float, target: float, sharpness: Floats, matches: Matches) -> Floats:
+def _local_ridge(settings: Floats, sharpness: Floats, matches: Matches) -> Floats:
     """Each text has a solve of its own, so no sum depends on the batch."""
-    bank, cosines = matches.bank, matches.distinct
+    bank, cosines, (count, ridge, target) = matches.bank, matches.distinct, settings.tolist()
     size = min(int(count), len(bank.distinct))
     nearest = np.sort(np.argpartition(cosines, -size, axis=1)[:, -size:])
     vectors = bank.distinct[nearest].astype(np.float32)
@@ -136,7 +136,7 @@ class Regression(NamedTuple):
         return cls(
             partial(_global_ridge, Product(fitted["weights"]), sharpness)
             if "weights" in fitted
-            else partial(_local_ridge, *fitted["local"].tolist(), sharpness),
+            else partial(_local_ridge, fitted["local"], sharpness),
             fitted["imbalance_penalties"][None],
             [
                 (_scalar(1 - share), _scalar(share))
