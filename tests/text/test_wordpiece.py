@@ -30,7 +30,7 @@ def test_any_text_gets_the_tokens_that_the_library_gives(lowercase):
     texts = ["".join(rng.choices(BITS[: rng.choice([13, None])], k=rng.randrange(14))) for _ in range(3000)]
     tokenizer = Tokenizer(library.to_str())
     assert [tokenizer.encode(text) for text in texts] == [library.encode(text).ids for text in texts]
-    word_piece = WordPiece(json.loads(library.to_str()), library.token_to_id)
+    word_piece = WordPiece(json.loads(library.to_str()))
     assert sum(word_piece(text) is not None for text in texts) > 500
 
 

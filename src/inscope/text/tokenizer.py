@@ -30,9 +30,7 @@ class Tokenizer:
         self.unknown: int | None = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
         # Between the first special token and the last may be a prompt, whose words are readable.
         self._without_text = {*self._special[:1], *self._special[-1:], self.unknown}
-        self._word_piece = (
-            WordPiece(settings, self._backend.token_to_id) if WordPiece.suits(settings) else None
-        )
+        self._word_piece = WordPiece(settings) if WordPiece.suits(settings) else None
         self._before, _, self._after = self.split_special(self._backend.encode("a").ids)
 
     @classmethod
@@ -57,6 +55,8 @@ class Tokenizer:
         return self._backend.encode(text).ids
 
     def is_one_token(self, word: str) -> bool:
+        if self._word_piece and (own := self._word_piece(word)) is not None:
+            return len(own) == 1
         return len(self.encode(word)) == len(self._special) + 1
 
     def split_special(self, tokens: Tokens) -> tuple[Tokens, Tokens, Tokens]:
@@ -80,7 +80,7 @@ class Tokenizer:
 
     def is_unreadable(self, tokens: Tokens) -> bool:
         """Whether the vocabulary has no part of the text. All such texts would look alike to the encoder."""
-        return self._without_text.issuperset(self.split_special(tokens)[1])
+        return self._without_text.issuperset(tokens[len(self._before) : len(tokens) - len(self._after)])
 
 
 def cleaned(text: str) -> str:

@@ -4,7 +4,7 @@ The `tokenizers` library tracks every character's offset, and so takes longer th
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 WORD_OR_MARK = re.compile(r"[A-Za-z0-9]+|[^ ]")
@@ -12,9 +12,9 @@ PREFIX = "##"  # of a piece that continues a word
 
 
 class WordPiece:
-    def __init__(self, settings: Mapping[str, Any], token_of: Callable[[str], int | None]) -> None:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
         """`settings` are those of a `tokenizer.json` that `suits`."""
-        self._token_of = token_of
+        self._tokens: dict[str, int] = settings["model"]["vocab"]
         self._lowercase: bool = settings["normalizer"]["lowercase"]
         self._max_length: int = settings["model"]["max_input_chars_per_word"]
 
@@ -38,15 +38,21 @@ class WordPiece:
         for word in WORD_OR_MARK.findall(text.lower() if self._lowercase else text):
             if len(word) > self._max_length:
                 return None
-            prefix = ""
-            while (token := self._token_of(prefix + word)) is None:
-                # The longest known beginning is a piece, and the rest is read in the same way.
-                for end in range(len(word) - 1, 0, -1):
-                    if (token := self._token_of(prefix + word[:end])) is not None:
-                        break
-                else:
-                    return None
-                tokens.append(token)
-                prefix, word = PREFIX, word[end:]
-            tokens.append(token)
+            if word in self._tokens:
+                tokens.append(self._tokens[word])
+            elif pieces := self._pieces(word):
+                tokens += pieces
+            else:
+                return None
         return tokens
+
+    def _pieces(self, word: str) -> list[int]:
+        """The longest known beginning is a piece, and the rest is read in the same way. Empty if that fails."""
+        pieces, prefix, end = [], "", len(word)
+        while end:
+            if (piece := self._tokens.get(prefix + word[:end])) is None:
+                end -= 1
+            else:
+                pieces.append(piece)
+                prefix, word, end = PREFIX, word[end:], len(word) - end
+        return [] if word else pieces
