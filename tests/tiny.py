@@ -4,6 +4,7 @@ import csv
 import itertools
 import string
 import warnings
+from contextlib import contextmanager
 from unittest import mock
 
 TOPICS = {
@@ -116,13 +117,15 @@ def publish(encoder, folder):
     return folder
 
 
+@contextmanager
 def few_generic_texts():
     """A toy encoder has few of their words, and correcting them all would take most of a training's time."""
     from inscope.text import generic
-    from inscope.training import indexing
+    from inscope.training import indexing, static_vectors
 
     thinned = {"pleasantries": lambda: generic.pleasantries()[::20], "others": lambda: generic.others()[::50]}
-    return mock.patch.multiple(indexing, **thinned)
+    with mock.patch.multiple(indexing, **thinned), mock.patch.multiple(static_vectors, **thinned):
+        yield
 
 
 def train(encoder, rows=TRAIN, *, settings=(), **options):

@@ -119,3 +119,15 @@ def test_a_model_of_format_3_gives_its_recorded_answers():
             "requests": [request.intent for request in prediction.requests],
             "entities": [[entity.entity, entity.value] for entity in prediction.entities],
         }
+
+
+def test_a_static_model_of_format_3_gives_its_recorded_answers():
+    model = inscope.load(FIXTURES / "format-3-static")
+    for answer in json.loads((FIXTURES / "format-3-static.json").read_text())["answers"]:
+        prediction = model.predict(answer["text"], top=1)
+        assert answer == answer | {
+            "intent": prediction.intent,
+            "reason": prediction.reason,
+            "score": pytest.approx(prediction.score, abs=5e-3),
+            "entities": [[entity.entity, entity.text, entity.role] for entity in prediction.entities],
+        }

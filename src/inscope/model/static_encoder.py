@@ -45,9 +45,10 @@ class StaticEncoder:
                 sums[batch] = np.add.reduce(self.vectors.take(ids.T[self._body], 0), 0, np.float32)
         if self.token_bag:
             sums = with_token_bag(sums, sequences, self.reader.tokenizer, self.token_bag)
-        if self.projection is None:
+        projection, bias = self.projection, self.bias
+        if projection is None or bias is None:
             return Features(sums)
-        scored = (TokenVectors(ids, self._in_context(ids) @ self.projection + self.bias) for ids in sequences)
+        scored = (TokenVectors(ids, self._in_context(ids) @ projection + bias) for ids in sequences)
         return Features(sums, tokens=np.fromiter(scored, object))
 
     @cached_property

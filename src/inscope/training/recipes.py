@@ -116,7 +116,7 @@ DEFAULT = Recipe(
     tagging_boost=3,
     **PRODUCT_DEFAULTS,
 )
-STATIC = DEFAULT.with_settings({"static_width": 128, "token_bag": 0})
+STATIC = DEFAULT.with_settings({"static_width": 128})
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 RECIPES = {

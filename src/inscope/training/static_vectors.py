@@ -1,4 +1,4 @@
-"""Distilling an encoder into static token vectors, in NumPy.
+"""Distilling an encoder into static token vectors, without torch.
 
 As in model2vec, a token's vector starts as the teacher's embedding of that token alone, narrowed by PCA and weighted
 by its frequency. Two ridge regressions then bring each text's sum of vectors towards the teacher's embedding of it.
@@ -29,7 +29,7 @@ MAX_EXAMPLES = 20_000
 COPIES, DROPOUT = 3000, 0.3  # so many copies of examples, each without this share of its tokens
 SHARED_RIDGE, TOKEN_RIDGE = 10, 3
 MIN_NORM = 0.3  # of a text's sum, so that a text of common words does not outweigh the others
-UNSEEN_WEIGHT = 0.8  # of a token that no example has
+UNSEEN_WEIGHT = 0.9  # of a token that no example has
 
 
 def static_vectors(
@@ -39,13 +39,15 @@ def static_vectors(
     tokenizer, rng = teacher.reader.tokenizer, random.Random(job.seed)
     size = _vocabulary_size(tokenizer)
     names = sorted({as_words(example.intent) for example in examples if not example.out_of_scope})
-    own = _bodies(teacher, [example.text for example in examples] + names)
+    written = _bodies(teacher, [example.text for example in examples if not example.traffic] + names)
+    own = written + _bodies(teacher, [example.text for example in examples if example.traffic])
     generic = _bodies(teacher, pleasantries() + others())
     sample = rng.sample(own, min(len(own), MAX_EXAMPLES))
     copies = [_with_dropout(rng.choice(own), rng) for _ in range(COPIES)]
 
     alone = _embed(teacher, [[token] for token in range(size)], "Embedding the vocabulary", job.progress)
-    alone = unit(alone - alone.mean(axis=0))
+    alone -= alone.mean(axis=0)  # in place, since a multilingual vocabulary's take hundreds of MB
+    alone /= np.sqrt(np.vecdot(alone, alone)).clip(min=1e-12)[:, None]
     texts = [*generic, *sample, *copies]
     taught = _embed(teacher, texts, "Distilling", job.progress)
     of_generic, of_examples = taught[: len(generic)], taught[len(generic) : len(generic) + len(sample)]
@@ -55,21 +57,22 @@ def static_vectors(
     frequencies = _counts(generic, size).sum(axis=0) / sum(map(len, generic))
     alone *= (SMOOTHING / (SMOOTHING + frequencies))[:, None]
     targets = unit((taught - of_generic.mean(axis=0)) @ basis)
-    vectors = _fitted(alone, basis, _counts(texts, size), targets)
-    vectors[_counts(own, size).sum(axis=0) == 0] *= UNSEEN_WEIGHT
+    # A token that only customers' messages have counts as unseen, since its vector would otherwise betray them.
+    seen = sorted(set(chain(*written, *generic)))
+    vectors = _fitted(alone, basis, _counts(texts, size), targets, seen)
+    vectors[_counts(written, size).sum(axis=0) == 0] *= UNSEEN_WEIGHT
     return np.rint(127 * vectors / np.abs(vectors).max()).astype(np.int8)
 
 
-def _fitted(alone: Floats, basis: Floats, counts: sparse.csr_array, targets: Floats) -> Floats:
+def _fitted(alone: Floats, basis: Floats, counts: sparse.csr_array, targets: Floats, seen: Tokens) -> Floats:
     """(vocabulary, width). The first regression is a linear map of all tokens' vectors, so it carries over to
-    those that no text has. The second moves each token of the texts by itself.
+    those that no text has. The second moves each of the `seen` tokens by itself.
     """
     norms = np.linalg.norm(counts @ (alone @ basis), axis=1).clip(min=MIN_NORM)
     pooling = sparse.diags_array(1 / norms) @ counts
     pooled = pooling @ alone
     gram = pooled.T @ pooled + SHARED_RIDGE * np.eye(len(basis), dtype=np.float32)
     vectors = alone @ (basis + np.linalg.solve(gram, pooled.T @ (targets - pooled @ basis)))
-    seen = np.unique(counts.indices)
     moves = ridge_regression(pooling[:, seen], targets - pooling @ vectors, TOKEN_RIDGE, solver="sparse_cg")
     vectors[seen] += moves.T
     return vectors
