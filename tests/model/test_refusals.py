@@ -4,7 +4,7 @@ import hotel
 import pytest
 
 import inscope
-from inscope.text.stance import StanceTagger
+from inscope.text.stance import Reading, Stance, StanceTagger
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,21 @@ def test_an_opt_out_intent_keeps_its_negations(reception, text):
     assert reception.predict(text).intent == "opt_out"
 
 
+def test_an_opt_out_intent_does_not_take_the_refusal_of_another_intent(reception):
+    prediction = reception.predict("I don't want the breakfast buffet")
+    assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "breakfast")
+
+
+@pytest.mark.parametrize(
+    ("beside", "intent"), [("the towels got snow", None), ("bring fresh towels to my room", "towels")]
+)
+def test_a_reason_on_the_refused_topic_is_no_request(reception, monkeypatch, beside, intent):
+    assert reception.predict(beside).score > reception.state.index.settings.min_correction_score
+    reading = Reading(Stance.REFUSES, "bring fresh towels", beside)
+    monkeypatch.setattr(StanceTagger, "__call__", lambda _, text: reading)
+    assert reception.predict(f"don't bring fresh towels {beside}").intent == intent
+
+
 def test_a_refusal_that_is_an_example_keeps_its_intent(english):
     model = hotel.train(english, [*hotel.TRAIN, ("don't cancel my booking", "keep")])
     assert [model.predict(text).intent for text in ("don't cancel my booking", "cancel my booking")] == [
@@ -88,6 +103,10 @@ def test_the_opposite_of_an_intent_is_a_refusal_until_the_bot_has_an_example_of_
     assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "news")
     both_ways = [*hotel.TRAIN, *joining, ("cancel the weekly news", "news")]
     assert hotel.train(english, both_ways).predict(text).intent == "news"
+
+
+def test_undoing_in_one_request_does_not_make_another_an_opposite(reception):
+    assert reception.predict("What time is breakfast? Also, turn off the music").intent == "breakfast"
 
 
 def test_a_report_of_a_thing_done_asks_for_nothing(english):

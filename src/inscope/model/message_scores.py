@@ -131,14 +131,18 @@ class _Rows:
     def _after_refusal(self, rows: range, stance: Stance, cosine: float) -> _Verdict:
         """What a message asks for beside its refusal speaks for it. No threshold lets in the refusal itself."""
         whole, refused, asked = rows[0], rows[1], self._row(Role.ASKED, rows)
-        verdicts = [_Verdict(refused, -inf, "refusal")]
+        settings, verdicts = self.model.settings, [_Verdict(refused, -inf, "refusal")]
         if asked is not None:
-            request = self._best_row(asked, rows)
-            # The whole has the context that "tell me where it is" lacks.
-            score = max(request.score, float(self.intents[whole, self.best[request.row]]))
-            score = request.score if self.best[request.row] == self.best[refused] else score
-            if score >= self.model.settings.min_correction_score:
-                verdicts.append(request._replace(score=score))
+            request, least = self._best_row(asked, rows), settings.min_correction_score
+            if self.best[request.row] == self.best[refused]:
+                # A reason is on the topic of its refusal, but fits the intent less well than a request does.
+                least = max(least, settings.same_intent_share * self.in_scope[refused])
+            else:
+                # The whole has the context that "tell me where it is" lacks.
+                in_context = float(self.intents[whole, self.best[request.row]])
+                request = request._replace(score=max(request.score, in_context))
+            if request.score >= least:
+                verdicts.append(request)
         if self._is_wanted(whole, refused, stance, cosine):
             verdicts.append(_Verdict(whole, self.in_scope[whole], "low_score"))
         return max(verdicts, key=lambda verdict: verdict.score)
@@ -148,16 +152,14 @@ class _Rows:
 
         So it is if the intent has refusals like it, or fits it better than any intent fits what is refused.
         """
-        settings, intent = self.model.settings, self.best[whole]
-        near = cosine - settings.refusing_example_margin
-        if self._nearest_with(stance, whole) >= near:
+        settings, same = self.model.settings, self.best[whole] == self.best[refused]
+        near, gain = cosine - settings.refusing_example_margin, self._gain(whole, refused)
+        # Its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another.
+        if self._nearest_with(stance, whole) >= near and (same or gain >= 0):
             return True
         # To refuse a thing may be to cancel it, but to refuse its cancelling is not.
         cancels = Stance.UNDOES not in stance and self._nearest_with(Stance.UNDOES, whole) >= near
-        differs = cancels or intent != self.best[refused]
-        return self._gain(whole, refused) >= (
-            settings.refusal_margin if differs else settings.same_intent_margin
-        )
+        return gain >= (settings.refusal_margin if cancels or not same else settings.same_intent_margin)
 
     def _gain(self, row: int, affirmed: int) -> float:
         """How much better a text fits its best intent than its affirmative fits any."""
