@@ -7,35 +7,37 @@ import argparse
 import json
 import random
 import re
+from base64 import b64encode
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import compress, islice, pairwise
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from corpus import FOLDER, LANGUAGES, Message, Word, jumbles, messages, plain_requests, sentences
+from corpus import FOLDER, LANGUAGES, Message, Word, jumbles, messages, sentences
+from gate import fitted_gate
 from onnx import TensorProto, helper
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, layer_norm, normalize
 from transformers import AutoModel, AutoTokenizer
 
-from inscope.text.stance import WORD, Tag, affix_rows, spelling_of
+from inscope.text.stance import WORD, Tag, row_finder, spelling_of
 from inscope.training.onnx.graph_editor import MICROSOFT, Editor, empty_model
 from inscope.training.onnx.quantise import WEIGHT_LEVELS
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_WORDS, VOCABULARY = 9000, 24000
-COMPONENTS, WIDTH, HIDDEN, LAYERS = 256, 64, 128, 2
-BATCH, LEARNING_RATE = 32, 3e-3
+COMPONENTS, WIDTH, HIDDEN, LAYERS = 256, 64, 96, 2
+BATCH, LEARNING_RATE = 64, 5e-3
 JUMBLED = 0.18  # the share of the training messages that are jumbles
-MIN_NEIGHBOUR_COSINE = 0.75
-GATE_MESSAGES, GATE_ODDS = 40_000, {1: 1, 2: 3}
+COUNTED_MESSAGES = 40_000
 # The least chance at which each finding counts.
 MINIMA = {
-    "refused": 0.8,
+    "refused": 0.65,
     "asked": 0.5,
     "undoing": 0.5,
     "opposite": 0.85,
@@ -100,7 +102,7 @@ class Network(nn.Module):
         self.corrections = nn.Embedding(
             seen + 1, WIDTH, padding_idx=seen, _weight=torch.zeros(seen + 1, WIDTH)
         )
-        self.lstm = nn.LSTM(2 * WIDTH, HIDDEN, LAYERS, batch_first=True, bidirectional=True, dropout=0.15)
+        self.lstm = nn.LSTM(2 * WIDTH, HIDDEN, LAYERS, batch_first=True, bidirectional=True, dropout=0.1)
         self.head = nn.Linear(2 * HIDDEN, len(Tag) + 2)
 
     def vectors(self, rows: Tensor) -> Tensor:
@@ -112,8 +114,8 @@ class Network(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         """Each word's logits, from rows of (messages, words, 2)."""
-        states, _ = self.lstm(dropout(self.vectors(rows).flatten(2), 0.15, self.training))
-        return self.head(dropout(states, 0.1, self.training)).float()
+        states, _ = self.lstm(dropout(self.vectors(rows).flatten(2), 0.1, self.training))
+        return self.head(dropout(states, 0.05, self.training)).float()
 
 
 def roughened(message: Message, others: list[str], rng: random.Random) -> Message:
@@ -143,11 +145,11 @@ def roughened(message: Message, others: list[str], rng: random.Random) -> Messag
 def common_words(spellings: list[str]) -> list[str]:
     """The vocabulary, commonest first, without the words that mostly refuse or undo."""
     telling, total = Counter(), Counter()
-    for message in islice(messages(random.Random(0)), GATE_MESSAGES):
+    for message in islice(messages(random.Random(0)), COUNTED_MESSAGES):
         for word in message.words:
             total[spelling_of(word.text)] += 1
             telling[spelling_of(word.text)] += bool(word.undoes) or word.tags == {Tag.CUE}
-    return [word for word in spellings[1:] if telling[word] <= 0.4 * total[word] or telling[word] < 20]
+    return [word for word in spellings[1:] if telling[word] <= 0.3 * total[word] or telling[word] < 20]
 
 
 def batches(spellings: list[str], seen: int, rng: random.Random) -> Iterator[list[Message]]:
@@ -161,12 +163,16 @@ def batches(spellings: list[str], seen: int, rng: random.Random) -> Iterator[lis
             yield waiting.pop(len(message.words))
 
 
+@cache
+def as_bits(tags: frozenset[Tag]) -> int:
+    return sum(1 << tag for tag in tags)
+
+
 def loss_of(batch: list[Message], logits: Tensor) -> Tensor:
     words = [word for message in batch for word in message.words]
     log_chances = logits[..., : len(Tag)].log_softmax(-1)
-    right = torch.tensor([[tag in word.tags for tag in range(len(Tag))] for word in words]).view_as(
-        log_chances
-    )
+    bits = torch.tensor([as_bits(word.tags) for word in words])
+    right = (bits[:, None] >> torch.arange(len(Tag)) & 1).bool().view_as(log_chances)
     loss = -log_chances.masked_fill(~right, -1e4).logsumexp(-1).mean()
 
     # A message refuses as surely as its likeliest word is refused.
@@ -179,38 +185,14 @@ def loss_of(batch: list[Message], logits: Tensor) -> Tensor:
     return loss + 4 * binary_cross_entropy_with_logits(flag_logits, flags.clamp(min=0), (flags >= 0).float())
 
 
-def gate(rows: dict[str, int], table: Tensor, seen: int) -> list[list[int]]:
-    """The words and pairs of words that show a stance much more often than they stand in a plain request."""
-
-    def counts(messages: Iterable[Message], counted: Callable[[Word], bool]) -> Counter[tuple[int, ...]]:
-        found = Counter()
-        for message in islice(messages, GATE_MESSAGES):
-            firsts = [affix_rows(spelling_of(word.text), rows)[0] for word in message.words]
-            chosen = list(map(counted, message.words))
-            found.update(compress(zip(firsts), chosen))
-            found.update(compress(pairwise(firsts), map(any, pairwise(chosen))))
-        return found
-
-    rng, telling = random.Random(0), ({Tag.CUE}, {Tag.DONE}, {Tag.YES})
-    special = counts(messages(rng), lambda word: word.undoes or word.tags in telling)
-    plain = counts(plain_requests(rng), lambda word: not word.undoes)
-    cues = {cue for cue, count in special.items() if count >= GATE_ODDS[len(cue)] * (plain[cue] + 2)}
-    words = {cue[0] for cue in cues if len(cue) == 1}
-    # A word that the corpus lacks goes with its nearest neighbour there.
-    cosines, neighbours = (normalize(table[seen:]) @ normalize(table[:seen]).T).max(1)
-    near = (cosines >= MIN_NEIGHBOUR_COSINE).nonzero()[:, 0].tolist()
-    words |= {seen + row for row in near if neighbours[row].item() in words}
-    return sorted([*([row] for row in words), *(list(cue) for cue in cues if words.isdisjoint(cue))])
-
-
 def trained(spellings: list[str], pretrained: Tensor, seen: int, count: int, seed: int) -> Network:
     torch.manual_seed(seed)
     network, steps = Network(pretrained, seen), count // BATCH
-    rows = {spelling: row for row, spelling in enumerate(spellings)}
+    rows_of = row_finder(spellings)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
     for step, batch in enumerate(islice(batches(spellings, seen, random.Random(seed)), steps)):
-        inputs = torch.tensor([[affix_rows(spelling_of(word.text), rows) for word in m.words] for m in batch])
+        inputs = torch.from_numpy(np.array([[rows_of(word.text) for word in m.words] for m in batch]))
         with torch.autocast("cpu", torch.bfloat16):
             logits = network(inputs)
         loss = loss_of(batch, logits)
@@ -224,8 +206,13 @@ def trained(spellings: list[str], pretrained: Tensor, seen: int, count: int, see
     return network.eval()
 
 
+def gate_of(network: Network, spellings: list[str], seed: int) -> tuple[np.ndarray, int]:
+    vectors, rows_of = network.vectors(torch.arange(len(spellings))).detach(), row_finder(spellings)
+    return fitted_gate(vectors, lambda word: rows_of(word)[0], common_words(spellings), seed)
+
+
 @torch.no_grad()
-def exported(network: Network, spellings: list[str]) -> onnx.ModelProto:
+def exported(network: Network, spellings: list[str], gate: tuple[np.ndarray, int]) -> onnx.ModelProto:
     """A graph from one message's rows to its words' probabilities. Its weights are stored as int8."""
     model = empty_model()
     model.graph.input.append(helper.make_tensor_value_info("rows", TensorProto.INT64, ["words", 2]))
@@ -270,8 +257,14 @@ def exported(network: Network, spellings: list[str]) -> onnx.ModelProto:
         helper.make_tensor_value_info("chances", TensorProto.FLOAT, ["words", len(Tag) + 2])
     )
     editor.commit()
-    cues = gate({spelling: row for row, spelling in enumerate(spellings)}, table, network.seen)
-    stored = {"vocabulary": " ".join(spellings), "gate": cues, "languages": [*LANGUAGES], "minima": MINIMA}
+    weights, least = gate
+    stored = {
+        "vocabulary": " ".join(spellings),
+        "gate_weights": b64encode(weights.tobytes()).decode(),
+        "gate_minimum": least,
+        "languages": [*LANGUAGES],
+        "minima": MINIMA,
+    }
     model.doc_string = json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
     return model
 
@@ -279,11 +272,11 @@ def exported(network: Network, spellings: list[str]) -> onnx.ModelProto:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, default=Path("src/inscope/text/stance.onnx"))
-    parser.add_argument("--messages", type=int, default=320_000)
+    parser.add_argument("--messages", type=int, default=480_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     words, seen = vocabulary()
     network = trained(
         list(words), pretrained_vectors(list(words.values())), seen, options.messages, options.seed
     )
-    onnx.save(exported(network, list(words)), options.output)
+    onnx.save(exported(network, list(words), gate_of(network, list(words), options.seed)), options.output)

@@ -7,12 +7,13 @@ vectors, which `tools/stance` trains once for all bots. It reads the message as 
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from base64 import b64decode
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import chain, compress, groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,6 +102,12 @@ def affix_rows(spelling: str, vocabulary: Mapping[str, int]) -> tuple[int, int]:
     )
 
 
+def row_finder(spellings: Iterable[str]) -> Callable[[str], tuple[int, int]]:
+    """From a word as typed to its `affix_rows`."""
+    vocabulary = {spelling: row for row, spelling in enumerate(spellings)}
+    return lru_cache(CACHED_WORDS)(lambda word: affix_rows(spelling_of(word), vocabulary))
+
+
 @dataclass(frozen=True)
 class StanceTagger:
     """The graph holds the weights, the vocabulary and the least chance at which each finding counts."""
@@ -116,48 +123,58 @@ class StanceTagger:
         return language in _opened(self.graph).languages
 
     def __call__(self, text: str) -> Reading:
-        """Most messages have no word that could make them other than plain, and those are not tagged."""
+        """Most messages are plain, and the gate finds most of those so without tagging them."""
         network = _opened(self.graph)
-        words, rows = network.words_of(text)
-        firsts = [first for first, _ in rows]
-        if network.gate.isdisjoint(chain(zip(firsts), pairwise(firsts))):
+        rows = list(map(network.rows_of, WORD.findall(text)))
+        if not rows or not network.passes_gate(rows):
             return PLAIN
-        return _reading(text, words, network.chances(rows), network.minima)
+        return _reading(text, network.chances(rows), network.minima)
 
     def joins(self, text: str) -> list[int]:
         """Where the conjunctions and commas stand that have one request on both their sides."""
-        network = _opened(self.graph)
-        words, rows = network.words_of(text)
-        joining = network.chances(rows)[:, JOINING] >= network.minima["joining"]
-        return [word.start() for word in compress(words, joining)]
+        network, words = _opened(self.graph), list(WORD.finditer(text))
+        if not words:
+            return []
+        chances = network.chances([network.rows_of(word[0]) for word in words])
+        return [word.start() for word in compress(words, chances[:, JOINING] >= network.minima["joining"])]
 
 
 class _Network:
     def __init__(self, graph: bytes) -> None:
         self._session = open_session(graph)
         stored: dict[str, Any] = json.loads(self._session.get_modelmeta().description)
-        vocabulary = {spelling: row for row, spelling in enumerate(stored["vocabulary"].split(" "))}
-        self.rows_of = lru_cache(CACHED_WORDS)(lambda word: affix_rows(spelling_of(word), vocabulary))
-        self.gate = frozenset(map(tuple, stored["gate"]))
+        spellings = stored["vocabulary"].split(" ")
+        self.rows_of = row_finder(spellings)
         self.languages, self.minima = stored["languages"], stored["minima"]
+        # What each word adds to each filter as the first, second and third of a window: (3, words, filters).
+        weights = np.frombuffer(b64decode(stored.get("gate_weights", "")), np.int8)
+        weights = weights.reshape(len(spellings), 3, len(weights) // len(spellings) // 3)
+        self._gate = np.ascontiguousarray(weights.transpose(1, 0, 2), np.int16)
+        self._gate_minimum: int | None = stored.get("gate_minimum")
 
-    def words_of(self, text: str) -> tuple[list[re.Match[str]], list[tuple[int, int]]]:
-        words = list(WORD.finditer(text))
-        return words, [self.rows_of(word[0]) for word in words]
+    def passes_gate(self, rows: list[tuple[int, int]]) -> bool:
+        """Whether any three neighbouring words may show a stance. Row 0 pads both ends."""
+        if self._gate_minimum is None:
+            return True
+        weights = self._gate.take([0, *[first for first, _ in rows], 0], axis=1)
+        sums = weights[0, :-2] + weights[1, 1:-1] + weights[2, 2:]
+        return bool(sums.item(sums.argmax()) >= self._gate_minimum)
 
     def chances(self, rows: list[tuple[int, int]]) -> NDArray[np.float32]:
         """(words, tags + 2) for one message."""
-        if not rows:
-            return np.empty((0, len(Tag) + 2), np.float32)
-        return np.asarray(self._session.run(None, {"rows": np.array(rows, np.int64)})[0])
+        return np.asarray(self._session.run(["chances"], {"rows": np.array(rows, np.int64)})[0])
 
 
 _opened = lru_cache(maxsize=4)(_Network)  # models with the same tagger share it
 
 
-def _reading(
-    text: str, words: list[re.Match[str]], chances: NDArray[np.float32], minima: Mapping[str, float]
-) -> Reading:
+def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float]) -> Reading:
+    highest = chances.max(axis=0).tolist()
+    findings = ("refused", Tag.REFUSED), ("done", Tag.DONE), ("yes", Tag.YES), ("undoing", UNDOING)
+    if all(highest[column] < minima[finding] for finding, column in findings):
+        return PLAIN
+    words = list(WORD.finditer(text))
+
     def runs(chosen: NDArray[np.bool_]) -> list[list[int]]:
         """The places of consecutive chosen words, without the punctuation at either end."""
         found = (list(run) for is_chosen, run in groupby(range(len(words)), chosen.__getitem__) if is_chosen)
@@ -170,7 +187,6 @@ def _reading(
     def joined(chosen: Iterable[list[int]], gap: str = " ") -> str:
         return gap.join(text[each.start : each.stop] for each in map(span, chosen))
 
-    highest = chances.max(axis=0)
     undoing, confirms = chances[:, UNDOING] >= minima["undoing"], highest[Tag.YES] >= minima["yes"]
     stance = Stance.UNDOES if undoing.any() else Stance.PLAIN
     refusing = chances[:, Tag.CUE] + chances[:, Tag.REFUSED] >= 0.5
@@ -181,7 +197,18 @@ def _reading(
         return Reading(Stance.REFUSES | stance, joined(refused), joined(asking, ". "), reply, places)
     if highest[Tag.DONE] >= minima["done"] and highest[Tag.ASKED] < minima["asked"]:
         return Reading(Stance.REPORTS | stance)
-    undone = joined(runs(~undoing)) if highest[UNDOING] >= minima["opposite"] else ""
+    undone = ""
+    if highest[UNDOING] >= minima["opposite"]:
+        # Only its own clause says what a word undoes. A clause ends at a full stop, and where an aside begins or ends.
+        aside = (chances[:, Tag.ASIDE] >= 0.5).tolist()
+        stops = [word[0][0] in ".;!?…\n" for word in words]
+        clauses = np.cumsum(
+            [
+                stop or now != before
+                for stop, (before, now) in zip(stops, pairwise([False, *aside]), strict=True)
+            ]
+        )
+        undone = joined(runs((clauses == clauses[chances[:, UNDOING].argmax()]) & ~undoing))
     return Reading(stance, undone, confirms=True if confirms else None)
 
 
