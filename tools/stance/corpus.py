@@ -13,9 +13,10 @@ from inscope.text.generic import generic
 from inscope.text.stance import WORD, Tag
 
 FOLDER = Path(__file__).with_name("corpus")
-LANGUAGES = {"en": 50, "de": 27, "es": 3, "fr": 3, "it": 2, "nl": 2, "pt": 2}  # each one's share of the draws
-SENTENCES = 11  # the share of the whole sentences, whose words are not marked
+LANGUAGES = {"en": 50, "de": 27, "es": 3, "fr": 3, "it": 3, "nl": 3, "pt": 3}  # each one's share of the draws
+SENTENCES = 9  # the share of the whole sentences, whose words are not marked
 PADDED = 0.04  # the share of English messages that stand among unrelated sentences
+KEYWORDS = 0.25  # the chance of a jumble of up to three words, for each longer one
 SIGNS = {"~": Tag.ASIDE, "+": Tag.ASKED, "-": Tag.CUE, "=": Tag.DONE, "@": Tag.YES}
 CHOICE = re.compile(r"\(([^()]*)\)")
 SLOT = re.compile(r"<([a-z ]+)>")
@@ -121,13 +122,19 @@ def plain_requests(rng: random.Random) -> Iterator[Message]:
 def jumbles(rng: random.Random, common: list[str]) -> Iterator[Message]:
     """Endless scraps of plain requests among common words. They teach that an unfamiliar wording refuses nothing."""
     requests, tags = plain_requests(rng), frozenset({Tag.ASIDE, Tag.ASKED})
+
+    def any_word() -> Word:
+        return Word(common[int(len(common) * rng.random() ** 3)], tags, False)
+
     while True:
+        if rng.random() < KEYWORDS:
+            yield Message([any_word() for _ in range(rng.randint(1, 3))], False)
         words = []
         for request in islice(requests, rng.randint(1, 4)):
             start = rng.randrange(len(request.words)) if words else 0
             for word in request.words[start : start + rng.randint(2, 8)]:
                 if rng.random() < 0.2:
-                    words.append(Word(common[int(len(common) * rng.random() ** 3)], tags, False))
+                    words.append(any_word())
                 elif not word.undoes:
                     words.append(Word(word.text, tags, word.undoes))
         if words:
