@@ -121,13 +121,14 @@ def with_token_bag(
     """Append hashed bags of tokens to the embeddings, so that they make up `weight` of every cosine."""
     width = embeddings.shape[1]
     joined = np.zeros((len(sequences), width + BAG_WIDTH), np.float32)
-    joined[:, :width] = (1 - weight) ** 0.5 * unit(embeddings)
-    for text, tokens in enumerate(sequences):
+    np.multiply(unit(embeddings), (1 - weight) ** 0.5, out=joined[:, :width])
+    cells = joined.ravel().data  # a memoryview takes single numbers much faster than an array does
+    for start, tokens in zip(range(width, joined.size, width + BAG_WIDTH), sequences, strict=True):
         bag: dict[int, int] = {}
-        for token in set(tokenizer.split_special(tokens)[1]):
+        for token in set(tokens[tokenizer.body]):
             sign, place = divmod((token * HASH_MULTIPLIER >> 16) % (2 * BAG_WIDTH), BAG_WIDTH)
             bag[place] = bag.get(place, 0) + 1 - 2 * sign  # signs make collisions cancel on average
         scale = weight**0.5 / (hypot(*bag.values()) or 1)
         for place, count in bag.items():
-            joined[text, width + place] = scale * count
+            cells[start + place] = scale * count
     return joined

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import safetensors.numpy
@@ -36,13 +35,14 @@ class StaticEncoder:
 
     def __call__(self, sequences: Sequence[Tokens]) -> Features:
         sums: Floats = np.empty((len(sequences), self.vectors.shape[1]), np.float32)
+        body = self.reader.tokenizer.body
         if len(sequences) < MIN_BATCH:
             for row, tokens in enumerate(sequences):
-                np.add.reduce(self.vectors.take(tokens[self._body], 0), 0, np.float32, sums[row])
+                np.add.reduce(self.vectors.take(tokens[body], 0), 0, np.float32, sums[row])
         else:
             for batch in equal_length_batches(sequences, BATCH_TOKENS):
                 ids = np.array([sequences[row] for row in batch], np.intp)
-                sums[batch] = np.add.reduce(self.vectors.take(ids.T[self._body], 0), 0, np.float32)
+                sums[batch] = np.add.reduce(self.vectors.take(ids.T[body], 0), 0, np.float32)
         if self.token_bag:
             sums = with_token_bag(sums, sequences, self.reader.tokenizer, self.token_bag)
         projection, bias = self.projection, self.bias
@@ -50,12 +50,6 @@ class StaticEncoder:
             return Features(sums)
         scored = (TokenVectors(ids, self._in_context(ids) @ projection + bias) for ids in sequences)
         return Features(sums, tokens=np.fromiter(scored, object))
-
-    @cached_property
-    def _body(self) -> slice:
-        """Where a text's own tokens lie, between the special ones."""
-        opening, _, closing = self.reader.tokenizer.split_special(self.reader.tokenizer.encode("a"))
-        return slice(len(opening), -len(closing) or None)
 
     def _in_context(self, tokens: Tokens) -> Floats:
         """(tokens, 3 × width): each token's vector, between those of the tokens before and after it."""

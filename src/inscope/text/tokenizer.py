@@ -31,7 +31,8 @@ class Tokenizer:
         # Between the first special token and the last may be a prompt, whose words are readable.
         self._without_text = {*self._special[:1], *self._special[-1:], self.unknown}
         self._word_piece = WordPiece(settings) if WordPiece.suits(settings) else None
-        self._before, _, self._after = self.split_special(self._backend.encode("a").ids)
+        self.opening, _, self.closing = self.split_special(self._backend.encode("a").ids)
+        self.body = slice(len(self.opening), -len(self.closing) or None)  # where a text's own tokens lie
 
     @classmethod
     def truncating(cls, max_tokens: int, spec: str) -> "Tokenizer":
@@ -49,7 +50,7 @@ class Tokenizer:
     def encode(self, text: str) -> Tokens:
         """The tokens of a text that is `cleaned` already."""
         if self._word_piece and (own := self._word_piece(text)) is not None:
-            tokens = [*self._before, *own, *self._after]
+            tokens = [*self.opening, *own, *self.closing]
             if len(tokens) <= (self._max_tokens or len(tokens)):
                 return tokens
         return self._backend.encode(text).ids
@@ -80,7 +81,7 @@ class Tokenizer:
 
     def is_unreadable(self, tokens: Tokens) -> bool:
         """Whether the vocabulary has no part of the text. All such texts would look alike to the encoder."""
-        return self._without_text.issuperset(tokens[len(self._before) : len(tokens) - len(self._after)])
+        return self._without_text.issuperset(tokens[self.body])
 
 
 def cleaned(text: str) -> str:

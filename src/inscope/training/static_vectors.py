@@ -81,7 +81,7 @@ def _fitted(alone: Floats, basis: Floats, counts: sparse.csr_array, targets: Flo
 def _bodies(teacher: OnnxEncoder, texts: Sequence[str]) -> list[Tokens]:
     """The texts' own tokens, without the special ones. A blank text is left out."""
     reader = teacher.reader
-    return [body for tokens in reader(texts) if (body := reader.tokenizer.split_special(tokens)[1])]
+    return [body for tokens in reader(texts) if (body := tokens[reader.tokenizer.body])]
 
 
 def _with_dropout(tokens: Tokens, rng: random.Random) -> Tokens:
@@ -90,8 +90,7 @@ def _with_dropout(tokens: Tokens, rng: random.Random) -> Tokens:
 
 def _embed(teacher: OnnxEncoder, bodies: Sequence[Tokens], stage: str, progress: Progress) -> Floats:
     """The teacher's unit embeddings of texts that are given without their special tokens."""
-    tokenizer = teacher.reader.tokenizer
-    opening, _, closing = tokenizer.split_special(tokenizer.encode("a"))
+    opening, closing = teacher.reader.tokenizer.opening, teacher.reader.tokenizer.closing
     blocks = reported_blocks(bodies, BLOCK_SIZE, stage, progress)
     passes = (teacher([opening + body + closing for body in block]) for block in blocks)
     return np.concatenate([unit(features.embeddings) for features in passes])
