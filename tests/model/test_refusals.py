@@ -58,8 +58,8 @@ def test_an_opt_out_intent_keeps_its_negations(reception, text):
 
 
 def test_an_opt_out_intent_does_not_take_the_refusal_of_another_intent(reception):
-    prediction = reception.predict("I don't want the breakfast buffet")
-    assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "breakfast")
+    prediction = reception.predict("I don't want fresh towels")
+    assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "towels")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,17 @@ def test_a_refusal_that_is_an_example_keeps_its_intent(english):
         "keep",
         "cancel",
     ]
+
+
+def test_an_intent_for_refusing_takes_the_rewordings_of_its_examples(english):
+    keeping = ["don't cancel my booking", "please don't cancel the booking", "do not cancel our reservation"]
+    model = hotel.train(english, [*hotel.TRAIN, *((text, "keep") for text in keeping)])
+    assert model.predict("don't cancel the booking for tonight").intent == "keep"
+
+
+def test_one_refusal_among_an_undoing_intents_examples_lets_no_other_in(english):
+    model = hotel.train(english, [*hotel.TRAIN, ("never cancel my booking", "cancel")])
+    assert model.predict("please don't cancel my booking").reason == "refusal"
 
 
 def test_a_refusal_that_is_nearest_to_an_out_of_scope_example_is_still_rejected(english):

@@ -136,7 +136,7 @@ class _Rows:
             request, least = self._best_row(asked, rows), settings.min_correction_score
             if self.best[request.row] == self.best[refused]:
                 # A reason is on the topic of its refusal, but fits the intent less well than a request does.
-                least = max(least, settings.same_intent_share * self.in_scope[refused])
+                least = max(least, settings.share_of_refused * self.in_scope[refused])
             else:
                 # The whole has the context that "tell me where it is" lacks.
                 in_context = float(self.intents[whole, self.best[request.row]])
@@ -154,8 +154,13 @@ class _Rows:
         """
         settings, same = self.model.settings, self.best[whole] == self.best[refused]
         near, gain = cosine - settings.refusing_example_margin, self._gain(whole, refused)
-        # Its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another.
-        if self._nearest_with(stance, whole) >= near and (same or gain >= 0):
+        if (
+            same
+        ):  # no intent is both for cancelling and for "don't cancel", though an example may be misread so
+            may_fit = gain >= 0 or Stance.UNDOES not in stance
+        else:  # its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another
+            may_fit = self.in_scope[whole] >= settings.share_of_refused * self.in_scope[refused]
+        if may_fit and self._nearest_with(stance, whole) >= near:
             return True
         # To refuse a thing may be to cancel it, but to refuse its cancelling is not.
         cancels = Stance.UNDOES not in stance and self._nearest_with(Stance.UNDOES, whole) >= near

@@ -27,8 +27,9 @@ class DecisionSettings(BaseModel):
     refusing_example_margin: float = 0.1
     # What a message asks for beside a refusal must score this.
     min_correction_score: float = 0.25
-    # Where it has the refused intent, it must also have this share of the score of what is refused.
-    same_intent_share: float = 0.7
+    # This share of the score of what is refused must be reached by a request for the refused intent, and by a
+    # refusal that another intent takes as its own.
+    share_of_refused: float = 0.7
     # A text is a pleasantry if this many generic pleasantries lie within this cosine.
     min_pleasantries: int = MIN_PLEASANTRIES
     min_pleasantry_cosine: float = MIN_PLEASANTRY_COSINE

@@ -34,7 +34,7 @@ DECISION = {
     "opposite_margin": 0.08,
     "refusing_example_margin": 0.1,
     "min_correction_score": 0.25,
-    "same_intent_share": 0.7,
+    "share_of_refused": 0.7,
     "min_reply_cosine": 0.5,
     "min_pleasantries": 3,
     "min_pleasantry_cosine": 0.7,
