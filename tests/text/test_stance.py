@@ -2,9 +2,10 @@
 
 from importlib.resources import files
 
+import hotel
 import pytest
 
-from inscope.text.stance import PLAIN, Stance, StanceTagger, spelling_of
+from inscope.text.stance import PLAIN, Stance, StanceTagger, _Network, spelling_of
 
 read = StanceTagger.packaged()
 
@@ -28,6 +29,11 @@ read = StanceTagger.packaged()
         ("hold off on booking the table", "booking the table"),
         ("I told you not to call", "call"),
         ("Bitte das Zimmer nicht reinigen", "das Zimmer reinigen"),
+        ("Ich brauche kein ruhigeres Zimmer", "Zimmer"),
+        ("Melden Sie uns nicht zum Frühstück an", "Frühstück"),
+        ("ich habe nicht vor, die Sauna zu buchen", "Sauna zu buchen"),
+        ("non ho intenzione di cambiare la camera", "cambiare la camera"),
+        ("não pretendo mudar de quarto", "mudar de quarto"),
         ("no quiero cambiar la habitación", "cambiar la habitación"),
         ("ne changez pas ma chambre", "changez ma chambre"),
     ],
@@ -62,6 +68,23 @@ def test_a_refusal_gives_what_it_refuses(refusal, refused):
 )
 def test_a_complaint_is_no_refusal(text):
     assert Stance.REFUSES not in read(text).stance
+
+
+@pytest.mark.parametrize("text", ["rain forecast", "pool pass", "luggage drop", "Passwort vergessen"])
+def test_keywords_are_no_refusal(text):
+    assert Stance.REFUSES not in read(text).stance
+
+
+def test_most_ordinary_messages_are_not_tagged(monkeypatch):
+    tagged, chances = [], _Network.chances
+    monkeypatch.setattr(_Network, "chances", lambda *given: tagged.append(1) or chances(*given))
+    plain = [text for text, intent in hotel.TRAIN if intent not in ("cancel", "opt_out")]
+    assert {read(text) for text in plain} == {PLAIN} and len(tagged) < len(plain) / 4
+
+
+def test_a_long_message_does_not_hide_a_refusal_from_the_gate():
+    story = "We arrived on Monday and the view is lovely. "
+    assert "charge my card" in read(f"{story * 3}Don't charge my card. {story * 3}").affirmed
 
 
 def test_a_correction_is_cut_where_its_request_begins():
