@@ -64,6 +64,7 @@ def test_a_refusal_gives_what_it_refuses(refusal, refused):
         "don't clean it anymore",
         "no towels in the bathroom",
         "why is the heating off",
+        "the promo code isn't being applied",
     ],
 )
 def test_a_complaint_is_no_refusal(text):

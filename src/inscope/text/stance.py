@@ -191,7 +191,8 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
     stance = Stance.UNDOES if undoing.any() else Stance.PLAIN
     refusing = chances[:, Tag.CUE] + chances[:, Tag.REFUSED] >= 0.5
     refused = runs(refusing & (chances[:, Tag.REFUSED] >= chances[:, Tag.CUE]))
-    if refused and highest[Tag.REFUSED] >= minima["refused"]:
+    # Nothing is refused without a word that refuses it.
+    if refused and highest[Tag.REFUSED] >= minima["refused"] and highest[Tag.CUE] >= 0.5:
         asking = [run for run in runs(~refusing) if chances[run, Tag.ASKED].max() >= minima["asked"]]
         reply, places = None if asking or confirms else False, tuple(map(span, runs(refusing)))
         return Reading(Stance.REFUSES | stance, joined(refused), joined(asking, ". "), reply, places)
