@@ -126,9 +126,8 @@ class Referrer:
 
     def _random_share(self, model: Classifier) -> float:
         """The chance that a message is labelled whatever the model makes of it. Only such labels are a fair sample."""
-        if (
-            len(self._checks) >= MAX_WAITING_CHECKS
-        ):  # to drop only the checks would leave a sample of hard messages
+        # To drop only the checks would leave a sample of hard messages.
+        if len(self._checks) >= MAX_WAITING_CHECKS:
             return 0
         budget = model.state.calibration.error_budget
         return 1 if self._labels and budget and budget.cutoff is None else self._check

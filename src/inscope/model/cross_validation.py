@@ -39,9 +39,8 @@ def cross_validate(folds: Iterable[Fold], intents: Sequence[str], count: int) ->
     )
     for positions, messages, index in folds:
         own = score_messages(index, messages)
-        known = np.array(
-            [*(numbers[intent] for intent in index.intents), OUTSIDE]
-        )  # OUTSIDE indexes the last
+        # OUTSIDE indexes the last.
+        known = np.array([*(numbers[intent] for intent in index.intents), OUTSIDE])
         scores.in_scope[positions], scores.best[positions] = own.in_scope, known[own.best]
         scores.intents[np.ix_(positions, known[:-1])] = own.intents
         for position, reason in zip(positions, own.reasons, strict=True):

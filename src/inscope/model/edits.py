@@ -229,9 +229,8 @@ def _edited(state: ModelState, removed: Set[int], new_rows: list[Row]) -> tuple[
 
     def aged(each: Calibration) -> Calibration:
         each = each.for_intents(old.intents, index.intents)
-        if each.error_budget and (
-            added or removed
-        ):  # any example can turn a declined message into a wrong answer
+        # Any example can turn a declined message into a wrong answer.
+        if each.error_budget and (added or removed):
             each = replace(each, error_budget=replace(each.error_budget, stale=True))
         return replace(each, stale=each.stale or voids_bound, refitted=each.refitted or refitted)
 

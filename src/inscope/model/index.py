@@ -47,9 +47,8 @@ def _stance_of(example: Example) -> Stance:
 @dataclass(frozen=True)
 class Index:
     labels: list[str]  # the intents, then the labels of out-of-scope examples
-    texts: (
-        list[str | None] | None
-    )  # of the bank's rows. One from traffic is None, and so is the list if none is kept
+    # The rows' texts. One from traffic is None, and so is the list if none is kept.
+    texts: list[str | None] | None
     keys: Ints  # each row's `message_key`, by which the model knows a message without its text
     stances: Ints  # each row's `Stance`
     bank: Bank

@@ -154,11 +154,11 @@ class _Rows:
         """
         settings, same = self.model.settings, self.best[whole] == self.best[refused]
         near, gain = cosine - settings.refusing_example_margin, self._gain(whole, refused)
-        if (
-            same
-        ):  # no intent is both for cancelling and for "don't cancel", though an example may be misread so
+        if same:
+            # No intent is both for cancelling and for "don't cancel", though an example may be misread so.
             may_fit = gain >= 0 or Stance.UNDOES not in stance
-        else:  # its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another
+        else:
+            # Its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another.
             may_fit = self.in_scope[whole] >= settings.share_of_refused * self.in_scope[refused]
         if may_fit and self._nearest_with(stance, whole) >= near:
             return True

@@ -173,9 +173,8 @@ class Calibration:
     def for_intents(self, old: Sequence[str], new: Sequence[str]) -> "Calibration":
         """Follow an edit that changed the model's intents."""
         places = {intent: place for place, intent in enumerate(new)}
-        moved = np.array(
-            [*(places.get(intent, OUTSIDE) for intent in old), OUTSIDE]
-        )  # OUTSIDE indexes the last
+        # OUTSIDE indexes the last.
+        moved = np.array([*(places.get(intent, OUTSIDE) for intent in old), OUTSIDE])
         own = {int(moved[intent]): each for intent, each in self.own.items() if moved[intent] != OUTSIDE}
         if budget := self.error_budget:
             budget = replace(budget, sample=budget.sample._replace(intents=moved[budget.sample.intents]))

@@ -147,9 +147,8 @@ def _regressed_intents(
     from scipy.stats import binom
 
     changed, broken = Counter(truth[was_right != is_right]), Counter(truth[was_right & ~is_right])
-    lowest = 0.5 ** np.array(
-        list(changed.values())
-    )  # each intent's p-value if every change were for the worse
+    # Each intent's p-value if every change were for the worse.
+    lowest = 0.5 ** np.array(list(changed.values()))
     level = SIGNIFICANCE / next(
         tests for tests in itertools.count(1) if np.sum(lowest < SIGNIFICANCE / tests) <= tests
     )

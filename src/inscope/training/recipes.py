@@ -39,16 +39,13 @@ class Recipe(BaseModel):
     tagging_boost: float = Field(default=1, gt=0)  # that loss multiplies the learning rates by this
     student_blocks: int | None = Field(default=None, ge=1)  # the tuned network is distilled into this many
     student_steps: int = Field(default=600, ge=0)  # and up to twice as many on large data
-    static_width: int | None = Field(
-        default=None, ge=2
-    )  # the encoder is distilled into token vectors this wide
+    static_width: int | None = Field(default=None, ge=2)  # it is distilled into token vectors this wide
 
     epochs: float = Field(default=3, gt=0)
     min_steps: int = Field(default=80, ge=0)
     max_steps: int | None = Field(default=None, ge=0)
-    short_run: int = Field(
-        default=0, ge=0
-    )  # up to this many steps, tuned and pretrained weights are averaged
+    # Up to this many steps, tuned and pretrained weights are averaged.
+    short_run: int = Field(default=0, ge=0)
     max_imbalance: float | None = Field(default=None, ge=1)  # of an intent's rows to the median's
     batch_size: int = Field(default=32, ge=2)
     learning_rate: float = Field(default=1e-4, ge=0)

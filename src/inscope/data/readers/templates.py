@@ -45,9 +45,8 @@ def fill_templates(items: Iterable[Item]) -> Rows:
 
     The values may come after a template, or from another file, so items wait from the first template on.
     """
-    values: dict[str | None, dict[str, str]] = defaultdict(
-        dict
-    )  # each entity's values, with a phrase for each
+    # Each entity's values, with a phrase for each.
+    values: dict[str | None, dict[str, str]] = defaultdict(dict)
     waiting: list[Item] = []
     for item in items:
         if isinstance(item, WordList) and item.entity and item.phrases and _is_of_one_value(item):

@@ -124,9 +124,8 @@ class Regression(NamedTuple):
 
     ridge: Callable[[Matches], Floats]  # gives (texts, intents)
     imbalance_penalties: Floats
-    mixes: list[
-        tuple[Floats, Floats]
-    ]  # the two shares in an intent's score, and in the in-scope one if it differs
+    # The two shares in an intent's score, and in the in-scope one if it differs.
+    mixes: list[tuple[Floats, Floats]]
     background_penalty: Floats
     min_rewording_cosine: Floats
 

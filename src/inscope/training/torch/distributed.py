@@ -47,9 +47,8 @@ def launch(processes: int, argv: list[str], is_module: bool) -> None:
 
 def _run(rank: int, processes: int, store: Path, argv: list[str], is_module: bool) -> None:
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank))
-    backend = get_default_backend_for_device(
-        _device_type()
-    )  # the default follows torch's build, even with no GPU
+    # The default follows torch's build, even with no GPU.
+    backend = get_default_backend_for_device(_device_type())
     init_process_group(backend, init_method=f"file://{store}", rank=rank, world_size=processes)
     sys.argv = argv
     if is_module:

@@ -173,9 +173,8 @@ class Dates:
         day = _only({**one, **two}, DAY_FIELDS)
         first, second = (_only(each, each.keys() - DAY_FIELDS) for each in (one, two))
         backwards = _is_marked(two) and not _is_marked(one)
-        if not is_range and _is_marked(one) == _is_marked(
-            two
-        ):  # "at 5pm or 9am" does not run into the next day
+        # "at 5pm or 9am" does not run into the next day.
+        if not is_range and _is_marked(one) == _is_marked(two):
             pairs = (left, first | day), (right, second | day)
             reads = [self._read(each, self._with_day(each, own), self._context(left)) for each, own in pairs]
         else:
