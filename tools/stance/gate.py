@@ -18,7 +18,7 @@ from inscope.text.stance import Tag
 
 MARKED, PLAIN, JUMBLED, HELD_OUT = 90_000, 50_000, 40_000, 20_000  # numbers of messages
 FILTERS, EPOCHS, BATCH, MISS_COST = 6, 5, 500, 3.0
-RECALL = 0.998  # the share of refusals that pass
+RECALL = 0.996  # the share of refusals that pass
 LEVELS = 127
 
 
