@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import words
 
-from inscope.model.encoder import with_token_bag
+from inscope.model.encoder import OnnxEncoder
 from inscope.scoring.features import unit
 from inscope.scoring.scorers import kernel
 
@@ -16,9 +16,10 @@ from inscope.scoring.scorers import kernel
 )
 def test_the_cosine_mixes_the_embeddings_and_the_shared_tokens(model, other, shared):
     """Order and repeats do not count, nor do [CLS] and [SEP], which every text has."""
-    tokenizer, embeddings = model.state.encoder.reader.tokenizer, np.array([[5, 0], [1.2, 1.6]], np.float32)
-    first, second = with_token_bag(embeddings, tokenizer(["my lost card pin", other]), tokenizer, 0.25)
-    assert first @ second == pytest.approx(0.75 * 0.6 + 0.25 * shared)
+    graph, reader, texts = model.state.encoder.graph, model.state.encoder.reader, ["my lost card pin", other]
+    cosine = np.vecdot(*unit(OnnxEncoder(graph, reader).encode(texts).embeddings))
+    first, second = OnnxEncoder(graph, reader, token_bag=0.25).encode(texts).embeddings
+    assert first @ second == pytest.approx(0.75 * cosine + 0.25 * shared, abs=1e-6)
     assert first @ first == pytest.approx(1)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import ceil, hypot
@@ -14,7 +14,7 @@ import numpy as np
 from inscope._utils import Progress, open_session, reported_blocks, silent
 from inscope.scoring.features import Features, Floats, TokenVectors, unit
 from inscope.text.reader import Reader
-from inscope.text.tokenizer import Tokenizer, Tokens, equal_length_batches
+from inscope.text.tokenizer import Tokens, equal_length_batches
 
 BATCH_TOKENS = 256
 BLOCK_SIZE = 1024  # enough to fill the batches of each length
@@ -67,7 +67,8 @@ class OnnxEncoder:
         features = self._run(sequences)
         if not self.token_bag:
             return features
-        embeddings = with_token_bag(features.embeddings, sequences, self.reader.tokenizer, self.token_bag)
+        bags = (set(tokens[self.reader.tokenizer.body]) for tokens in sequences)
+        embeddings = with_token_bag(features.embeddings, bags, self.token_bag)
         return Features(**vars(features) | {"embeddings": embeddings})
 
     def _run(self, sequences: Sequence[Tokens]) -> Features:
@@ -115,17 +116,15 @@ BAG_WIDTH = 256
 HASH_MULTIPLIER = 2654435761  # Knuth's multiplicative hash
 
 
-def with_token_bag(
-    embeddings: Floats, sequences: Sequence[Tokens], tokenizer: Tokenizer, weight: float
-) -> Floats:
+def with_token_bag(embeddings: Floats, bags: Iterable[set[int]], weight: float) -> Floats:
     """Append hashed bags of tokens to the embeddings, so that they make up `weight` of every cosine."""
     width = embeddings.shape[1]
-    joined = np.zeros((len(sequences), width + BAG_WIDTH), np.float32)
+    joined = np.zeros((len(embeddings), width + BAG_WIDTH), np.float32)
     np.multiply(unit(embeddings), (1 - weight) ** 0.5, out=joined[:, :width])
     cells = joined.ravel().data  # a memoryview takes single numbers much faster than an array does
-    for start, tokens in zip(range(width, joined.size, width + BAG_WIDTH), sequences, strict=True):
+    for start, tokens in zip(range(width, joined.size, width + BAG_WIDTH), bags, strict=True):
         bag: dict[int, int] = {}
-        for token in set(tokens[tokenizer.body]):
+        for token in tokens:
             sign, place = divmod((token * HASH_MULTIPLIER >> 16) % (2 * BAG_WIDTH), BAG_WIDTH)
             bag[place] = bag.get(place, 0) + 1 - 2 * sign  # signs make collisions cancel on average
         scale = weight**0.5 / (hypot(*bag.values()) or 1)

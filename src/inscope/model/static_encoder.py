@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import safetensors.numpy
@@ -17,6 +18,7 @@ from inscope.text.tokenizer import Tokens, equal_length_batches
 STATIC = "static.safetensors"
 BATCH_TOKENS = 2048
 MIN_BATCH = 8  # fewer texts are quicker summed one by one
+PAIR_MULTIPLIER = 1_000_003  # a prime beyond any vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class StaticEncoder:
                 ids = np.array([sequences[row] for row in batch], np.intp)
                 sums[batch] = np.add.reduce(self.vectors.take(ids.T[body], 0), 0, np.float32)
         if self.token_bag:
-            sums = with_token_bag(sums, sequences, self.reader.tokenizer, self.token_bag)
+            sums = with_token_bag(sums, (_with_pairs(tokens[body]) for tokens in sequences), self.token_bag)
         projection, bias = self.projection, self.bias
         if projection is None or bias is None:
             return Features(sums)
@@ -82,6 +84,11 @@ class StaticEncoder:
     def from_files(files: Mapping[str, bytes]) -> "StaticEncoder":
         fields = safetensors.numpy.load(files[STATIC]) | json.loads(files[POOLING])
         return StaticEncoder(reader=Reader.from_files(files), **fields)
+
+
+def _with_pairs(tokens: Tokens) -> set[int]:
+    """The tokens and their bigrams. Without those, "don't return it, cancel it" would equal its opposite."""
+    return {*tokens, *[PAIR_MULTIPLIER * first + second for first, second in pairwise(tokens)]}
 
 
 EmbeddingEncoder = OnnxEncoder | StaticEncoder

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from inscope.training.torch.network import Network
     from inscope.training.torch.trainer import Trainer
 
+MIN_STATIC_BAG_SHARE = 1 / 3  # of the recipe's `token_bag`
+
 
 def make_graph(
     job: Job, examples: Sequence[Example], normaliser: Normaliser | None, tagging: Tagging | None
@@ -101,12 +103,14 @@ def quantise(job: Job, graph: onnx.ModelProto, reader: Reader, texts: Sequence[s
 def fit_to_scorer(job: Job, graph: bytes, reader: Reader, dataset: Dataset) -> OnnxEncoder:
     """The encoder that ships. For the kernel scorer, crowded embeddings are centred.
 
-    The token bag weighs less as examples grow plentiful.
+    The token bag weighs less as examples grow plentiful. A static model keeps some, as its only sign of word order.
     """
     if SCORERS[job.recipe.scorer].learn_from_bank:
         graph = centred_if_crowded(graph, reader, sorted(set(dataset.texts)), generic("requests"))
-    token_bag = job.recipe.token_bag * ridge_weight(np.array(list(dataset.intents.values())))
-    return OnnxEncoder(graph, reader, token_bag=token_bag)
+    share = ridge_weight(np.array(list(dataset.intents.values())))
+    if job.recipe.static_width:
+        share = max(share, MIN_STATIC_BAG_SHARE)
+    return OnnxEncoder(graph, reader, token_bag=job.recipe.token_bag * share)
 
 
 def make_static(job: Job, encoder: OnnxEncoder, examples: Sequence[Example]) -> EmbeddingEncoder:
