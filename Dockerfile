@@ -5,6 +5,9 @@ COPY . .
 RUN python -m venv --without-pip /opt/inscope \
     && pip wheel --no-cache-dir --no-deps --wheel-dir dist . \
     && pip --python /opt/inscope/bin/python install --no-cache-dir --no-deps -r requirements-serve.txt dist/*.whl
+# Further packages, such as the parsers of numbers and dates, which come with their dependencies.
+ARG EXTRA=""
+RUN [ -z "$EXTRA" ] || pip --python /opt/inscope/bin/python install --no-cache-dir --constraint constraints.txt $EXTRA
 
 FROM python:3.13-slim
 COPY --from=build /opt/inscope /opt/inscope
