@@ -2,6 +2,7 @@
 
 import hotel
 import pytest
+import tiny
 
 import inscope
 from inscope.text.stance import Reading, Stance, StanceTagger
@@ -114,6 +115,35 @@ def test_the_opposite_of_an_intent_is_a_refusal_until_the_bot_has_an_example_of_
     assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "news")
     both_ways = [*hotel.TRAIN, *joining, ("cancel the weekly news", "news")]
     assert hotel.train(english, both_ways).predict(text).intent == "news"
+
+
+def test_resuming_is_the_opposite_of_an_intent_that_only_undoes(english):
+    text = "please restore my booking"
+    prediction = hotel.train(english).predict(text)
+    assert (prediction.reason, prediction.candidates[0].intent) == ("refusal", "cancel")
+    both_ways = hotel.train(english, [*hotel.TRAIN, ("restore the reservation", "cancel")])
+    assert both_ways.predict(text).intent == "cancel"
+
+
+def test_resuming_is_no_opposite_of_other_intents(reception):
+    text = "please renew my fresh towels"
+    assert Stance.RESUMES in StanceTagger.packaged()(text).stance
+    assert reception.predict(text).intent == "towels"
+
+
+@pytest.mark.parametrize("plenty", [False, True])
+def test_a_static_model_does_not_take_an_examples_words_in_another_order_for_it(english, monkeypatch, plenty):
+    if plenty:
+        monkeypatch.setattr("inscope.training.encoder_stages.ridge_weight", lambda sizes: 0)
+    mirrored = [
+        ("move from the bathroom to my room", "towels"),
+        ("move from my room to the bathroom", "greet"),
+    ]
+    rows = [*hotel.TRAIN, *mirrored, ("don't bring towels, cancel my booking", "cancel")]
+    with tiny.few_generic_texts():
+        model = hotel.train(english, rows, static_width=64)
+    assert model.predict("don't cancel my booking, bring towels").intent == "towels"
+    assert [model.predict(f"please {text}").intent for text, _ in mirrored] == ["towels", "greet"]
 
 
 def test_undoing_in_one_request_does_not_make_another_an_opposite(reception):

@@ -1,11 +1,12 @@
 """The packaged stance tagger, on a hotel's messages."""
 
+import pickle
 from importlib.resources import files
 
 import hotel
 import pytest
 
-from inscope.text.stance import PLAIN, Stance, StanceTagger, _Network, spelling_of
+from inscope.text.stance import PLAIN, Stance, StanceTagger, _Network, _opened, spelling_of
 
 read = StanceTagger.packaged()
 
@@ -24,6 +25,7 @@ read = StanceTagger.packaged()
         ("I'm not checking out", "checking out"),
         ("I am not interested in the spa", "the spa"),
         ("I'd rather not change rooms", "change rooms"),
+        ("I don't want to cancel", "cancel"),
         ("we decided not to extend", "extend"),
         ("you must not share my number", "share my number"),
         ("hold off on booking the table", "booking the table"),
@@ -76,11 +78,35 @@ def test_keywords_are_no_refusal(text):
     assert Stance.REFUSES not in read(text).stance
 
 
+@pytest.mark.parametrize(
+    ("text", "resumes"),
+    [
+        ("please unblock my key card", True),
+        ("sign me up for the newsletter", True),
+        ("Ich möchte den Newsletter abonnieren", True),
+        ("turn off auto renew", False),
+        ("how do I stop it renewing", False),
+        ("I don't want to renew any more", False),
+        ("you keep sending me adverts", False),
+    ],
+)
+def test_a_request_resumes_unless_another_word_turns_it_round(text, resumes):
+    assert (Stance.RESUMES in read(text).stance) == resumes
+
+
 def test_most_ordinary_messages_are_not_tagged(monkeypatch):
     tagged, chances = [], _Network.chances
     monkeypatch.setattr(_Network, "chances", lambda *given: tagged.append(1) or chances(*given))
     plain = [text for text, intent in hotel.TRAIN if intent not in ("cancel", "opt_out")]
     assert {read(text) for text in plain} == {PLAIN} and len(tagged) < len(plain) / 4
+
+
+def test_a_copy_of_the_tagger_looks_its_graph_up_once():
+    """Each look-up compares megabytes, which takes longer than a static model's whole answer."""
+    expected, copy = read("don't book it"), pickle.loads(pickle.dumps(read))
+    hits = _opened.cache_info().hits
+    assert [copy("don't book it") for _ in range(3)] == [expected] * 3
+    assert _opened.cache_info().hits == hits + 1
 
 
 def test_a_long_message_does_not_hide_a_refusal_from_the_gate():

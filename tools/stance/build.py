@@ -24,7 +24,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, layer_norm, normalize
 from transformers import AutoModel, AutoTokenizer
 
-from inscope.text.stance import WORD, Tag, row_finder, spelling_of
+from inscope.text.stance import RESUMING, WORD, Tag, row_finder, spelling_of
 from inscope.training.onnx.graph_editor import MICROSOFT, Editor, empty_model
 from inscope.training.onnx.quantise import WEIGHT_LEVELS
 
@@ -32,6 +32,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_WORDS, VOCABULARY = 9000, 24000
 COMPONENTS, WIDTH, HIDDEN, LAYERS = 256, 64, 96, 2
+OUTPUTS = RESUMING + 1
 BATCH, LEARNING_RATE = 64, 5e-3
 JUMBLED = 0.18  # the share of the training messages that are jumbles
 COUNTED_MESSAGES = 40_000
@@ -42,6 +43,7 @@ MINIMA = {
     "undoing": 0.5,
     "opposite": 0.85,
     "joining": 0.5,
+    "resuming": 0.8,
     "done": 0.7,
     "yes": 0.5,
 }
@@ -103,7 +105,7 @@ class Network(nn.Module):
             seen + 1, WIDTH, padding_idx=seen, _weight=torch.zeros(seen + 1, WIDTH)
         )
         self.lstm = nn.LSTM(2 * WIDTH, HIDDEN, LAYERS, batch_first=True, bidirectional=True, dropout=0.1)
-        self.head = nn.Linear(2 * HIDDEN, len(Tag) + 2)
+        self.head = nn.Linear(2 * HIDDEN, OUTPUTS)
 
     def vectors(self, rows: Tensor) -> Tensor:
         distinct, places = rows.unique(return_inverse=True)
@@ -123,7 +125,7 @@ def roughened(message: Message, others: list[str], rng: random.Random) -> Messag
     bare, words = rng.random() < 0.25, []
     for word in message.words:
         text, chance = word.text, rng.random()
-        is_content = len(text) > 3 and Tag.CUE not in word.tags and not word.undoes
+        is_content = len(text) > 3 and Tag.CUE not in word.tags and not word.undoes and not word.resumes
         if bare and not text[0].isalnum():
             continue
         if chance < 0.015 and len(text) > 3:
@@ -143,12 +145,12 @@ def roughened(message: Message, others: list[str], rng: random.Random) -> Messag
 
 
 def common_words(spellings: list[str]) -> list[str]:
-    """The vocabulary, commonest first, without the words that mostly refuse or undo."""
+    """The vocabulary, commonest first, without the words that mostly refuse, undo or resume."""
     telling, total = Counter(), Counter()
     for message in islice(messages(random.Random(0)), COUNTED_MESSAGES):
         for word in message.words:
             total[spelling_of(word.text)] += 1
-            telling[spelling_of(word.text)] += bool(word.undoes) or word.tags == {Tag.CUE}
+            telling[spelling_of(word.text)] += bool(word.undoes or word.resumes) or word.tags == {Tag.CUE}
     return [word for word in spellings[1:] if telling[word] <= 0.3 * total[word] or telling[word] < 20]
 
 
@@ -250,12 +252,11 @@ def exported(network: Network, spellings: list[str], gate: tuple[np.ndarray, int
     head = constant(network.head.weight.T.numpy()), constant(network.head.bias.numpy())
     logits = node("Gemm", node("Reshape", states, constant([0, -1])), *head)
     tags, flags = (
-        node("Slice", logits, *map(constant, ([a], [b], [1]))) for a, b in ((0, -2), (-2, len(Tag) + 2))
+        node("Slice", logits, *map(constant, ([a], [b], [1])))
+        for a, b in ((0, len(Tag)), (len(Tag), OUTPUTS))
     )
     node("Concat", node("Softmax", tags), node("Sigmoid", flags), axis=1, output="chances")
-    model.graph.output.append(
-        helper.make_tensor_value_info("chances", TensorProto.FLOAT, ["words", len(Tag) + 2])
-    )
+    model.graph.output.append(helper.make_tensor_value_info("chances", TensorProto.FLOAT, ["words", OUTPUTS]))
     editor.commit()
     weights, least = gate
     stored = {
@@ -272,7 +273,7 @@ def exported(network: Network, spellings: list[str], gate: tuple[np.ndarray, int
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, default=Path("src/inscope/text/stance.onnx"))
-    parser.add_argument("--messages", type=int, default=480_000)
+    parser.add_argument("--messages", type=int, default=960_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     words, seen = vocabulary()

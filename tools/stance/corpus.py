@@ -20,7 +20,7 @@ KEYWORDS = 0.25  # the chance of a jumble of up to three words, for each longer 
 SIGNS = {"~": Tag.ASIDE, "+": Tag.ASKED, "-": Tag.CUE, "=": Tag.DONE, "@": Tag.YES}
 CHOICE = re.compile(r"\(([^()]*)\)")
 SLOT = re.compile(r"<([a-z ]+)>")
-MARK = re.compile(r"((?<![^\s\[])[~+=@-](?=\S)|[\[\]*&])")
+MARK = re.compile(r"((?<![^\s\[])[~+=@-](?=\S)|[\[\]*&^])")
 
 
 class Word(NamedTuple):
@@ -28,6 +28,7 @@ class Word(NamedTuple):
     tags: frozenset[Tag]  # those that would be right
     undoes: bool | None = None  # None where it is not known
     joins: bool | None = None
+    resumes: bool | None = None
 
 
 class Message(NamedTuple):
@@ -55,17 +56,18 @@ def expanded(language: str, section: str, rng: random.Random) -> str:
 
 
 def parsed(marked: str) -> Message:
-    words, tag, depth, undoes, joins = [], Tag.ASIDE, 0, False, False
+    words, tag, depth, undoes, joins, resumes = [], Tag.ASIDE, 0, False, False, False
     for piece in MARK.split(marked):
         tag = SIGNS.get(piece, tag)
         depth += (piece == "[") - (piece == "]")
         undoes ^= piece == "*"
         joins |= piece == "&"
+        resumes ^= piece == "^"
         for text in () if piece in SIGNS else WORD.findall(piece):
             own = Tag.REFUSED if depth and tag == Tag.CUE else tag
             # Punctuation may go with either side.
             tags = {own} if text[0].isalnum() else {own, Tag.ASIDE, Tag.CUE}
-            words.append(Word(text, frozenset(tags), undoes, joins))
+            words.append(Word(text, frozenset(tags), undoes, joins, resumes))
             joins = False
     return Message(words, any(Tag.REFUSED in word.tags for word in words))
 
@@ -124,7 +126,7 @@ def jumbles(rng: random.Random, common: list[str]) -> Iterator[Message]:
     requests, tags = plain_requests(rng), frozenset({Tag.ASIDE, Tag.ASKED})
 
     def any_word() -> Word:
-        return Word(common[int(len(common) * rng.random() ** 3)], tags, False)
+        return Word(common[int(len(common) * rng.random() ** 3)], tags, False, resumes=False)
 
     while True:
         if rng.random() < KEYWORDS:
@@ -135,8 +137,8 @@ def jumbles(rng: random.Random, common: list[str]) -> Iterator[Message]:
             for word in request.words[start : start + rng.randint(2, 8)]:
                 if rng.random() < 0.2:
                     words.append(any_word())
-                elif not word.undoes:
-                    words.append(Word(word.text, tags, word.undoes))
+                elif not word.undoes and not word.resumes:
+                    words.append(word._replace(tags=tags, joins=None))
         if words:
             yield Message(words, False)
 

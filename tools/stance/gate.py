@@ -23,7 +23,9 @@ LEVELS = 127
 
 
 def has_stance(message: Message) -> bool:
-    return message.refuses or any(w.undoes or w.tags in ({Tag.DONE}, {Tag.YES}) for w in message.words)
+    return message.refuses or any(
+        word.undoes or word.resumes or word.tags in ({Tag.DONE}, {Tag.YES}) for word in message.words
+    )
 
 
 class Gate(nn.Module):

@@ -124,6 +124,12 @@ class Index:
             return -np.inf
         return float(cosines(embedding[None], self.bank[rows]).max())
 
+    def only_undoes(self, intent: int) -> bool:
+        """Whether an intent is for ending something: many of its examples undo or refuse, and none resumes."""
+        stances = self.stances[slice(*self.bank.starts[intent : intent + 2])]
+        undoing = int(np.count_nonzero(stances & (Stance.UNDOES | Stance.REFUSES)))
+        return undoing >= self.settings.min_undoing_share * len(stances) and not any(stances & Stance.RESUMES)
+
     def are_pleasantries(self, embeddings: Floats) -> NDArray[np.bool_]:
         """Which texts are greetings, thanks or short replies, whether or not the bot has an intent for those."""
         if self._pleasantries is None or not len(embeddings):

@@ -113,6 +113,11 @@ class _Rows:
         if refuses:
             return self._after_refusal(rows, stance, cosine)
         best = self._best_row(whole, rows)
+        # "Unblock my card" is the opposite of an intent that only blocks.
+        if Stance.RESUMES in stance:
+            return (
+                _Verdict(best.row, -inf, "refusal") if self.model.only_undoes(self.best[best.row]) else best
+            )
         if not stance or any(
             self._nearest_with(stance, row) > -inf for row in rows if self.roles[row] != Role.AFFIRMED
         ):

@@ -23,7 +23,9 @@ class DecisionSettings(BaseModel):
     same_intent_margin: float = 0.35
     # A text that undoes something must fit this much better with its verb, if no example of the intent undoes.
     opposite_margin: float = 0.08
-    # It is no refusal either if an example of the intent refuses too, and is at most this further than the nearest.
+    # An intent is for ending something if this share of its examples undo or refuse.
+    min_undoing_share: float = 0.4
+    # A refusal counts as a request if an example of the intent refuses too, at most this further than the nearest.
     refusing_example_margin: float = 0.1
     # What a message asks for beside a refusal must score this.
     min_correction_score: float = 0.25

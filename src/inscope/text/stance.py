@@ -11,7 +11,7 @@ from base64 import b64decode
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from itertools import compress, groupby, pairwise
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from inscope._utils import open_session
 WORD = re.compile(r"\w+(?:['’`´](?i:t|s|m|d|ll|re|ve)\b)?|[.,;:!?…\n]+|(?<!\S)[-–—]+(?!\S)")
 NOT_SPELLING = re.compile(r"['’`´\u0300-\u036f]")
 MAX_AFFIX = 16
+MAX_REVERSING_CHANCE = 0.1
 # "Yes" and "no" in the tagger's other languages.
 REPLIES = {
     "de": ("ja", "nein"),
@@ -47,9 +48,17 @@ class Tag(IntEnum):
     YES = 5  # "yes" in "yes, book it", where the rest only repeats what is confirmed
 
 
-# The graph gives a word's chance of each tag, and then of these two, which may go with any tag.
+# The graph gives a word's chance of each tag, and then of these three, which may go with any tag.
 UNDOING = len(Tag)  # it ends or removes something: "cancel", "unsubscribe", "turn off"
 JOINING = len(Tag) + 1  # it joins the parts of one request: "and" in "the hall and kitchen lights"
+RESUMING = len(Tag) + 2  # it restores, keeps or signs up to something: "unblock", "renew", "subscribe"
+FINDINGS = {
+    "refused": Tag.REFUSED,
+    "done": Tag.DONE,
+    "yes": Tag.YES,
+    "undoing": UNDOING,
+    "resuming": RESUMING,
+}
 
 
 class Stance(IntFlag):
@@ -59,10 +68,11 @@ class Stance(IntFlag):
     REFUSES = 1
     UNDOES = 2
     REPORTS = 4
+    RESUMES = 8
 
 
 # Of a description, or of an example whose text is gone. Its intent goes on taking all but refusals.
-UNKNOWN_STANCE = Stance.UNDOES | Stance.REPORTS
+UNKNOWN_STANCE = Stance.UNDOES | Stance.REPORTS | Stance.RESUMES
 
 
 class Reading(NamedTuple):
@@ -119,12 +129,20 @@ class StanceTagger:
     def packaged() -> "StanceTagger":
         return StanceTagger(files(__package__).joinpath("stance.onnx").read_bytes())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StanceTagger, (self.graph,)
+
+    @cached_property
+    def _network(self) -> "_Network":
+        """Looked up once, since finding an equal graph in the cache compares all its bytes."""
+        return _opened(self.graph)
+
     def knows(self, language: str | None) -> bool:
-        return language in _opened(self.graph).languages
+        return language in self._network.languages
 
     def __call__(self, text: str) -> Reading:
         """Most messages are plain, and the gate finds most of those so without tagging them."""
-        network = _opened(self.graph)
+        network = self._network
         rows = list(map(network.rows_of, WORD.findall(text)))
         if not rows or not network.passes_gate(rows):
             return PLAIN
@@ -132,7 +150,7 @@ class StanceTagger:
 
     def joins(self, text: str) -> list[int]:
         """Where the conjunctions and commas stand that have one request on both their sides."""
-        network, words = _opened(self.graph), list(WORD.finditer(text))
+        network, words = self._network, list(WORD.finditer(text))
         if not words:
             return []
         chances = network.chances([network.rows_of(word[0]) for word in words])
@@ -161,7 +179,7 @@ class _Network:
         return bool(sums.item(sums.argmax()) >= self._gate_minimum)
 
     def chances(self, rows: list[tuple[int, int]]) -> NDArray[np.float32]:
-        """(words, tags + 2) for one message."""
+        """(words, tags + 3) for one message."""
         return np.asarray(self._session.run(["chances"], {"rows": np.array(rows, np.int64)})[0])
 
 
@@ -170,15 +188,15 @@ _opened = lru_cache(maxsize=4)(_Network)  # models with the same tagger share it
 
 def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float]) -> Reading:
     highest = chances.max(axis=0).tolist()
-    findings = ("refused", Tag.REFUSED), ("done", Tag.DONE), ("yes", Tag.YES), ("undoing", UNDOING)
-    if all(highest[column] < minima[finding] for finding, column in findings):
+    found = {name for name, column in FINDINGS.items() if name in minima and highest[column] >= minima[name]}
+    if not found:
         return PLAIN
     words = list(WORD.finditer(text))
 
     def runs(chosen: NDArray[np.bool_]) -> list[list[int]]:
         """The places of consecutive chosen words, without the punctuation at either end."""
-        found = (list(run) for is_chosen, run in groupby(range(len(words)), chosen.__getitem__) if is_chosen)
-        spoken = ([place for place in run if words[place][0][0].isalnum()] for run in found)
+        groups = (list(run) for is_chosen, run in groupby(range(len(words)), chosen.__getitem__) if is_chosen)
+        spoken = ([place for place in run if words[place][0][0].isalnum()] for run in groups)
         return [run for run in spoken if run]
 
     def span(run: list[int]) -> range:
@@ -187,17 +205,19 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
     def joined(chosen: Iterable[list[int]], gap: str = " ") -> str:
         return gap.join(text[each.start : each.stop] for each in map(span, chosen))
 
-    undoing, confirms = chances[:, UNDOING] >= minima["undoing"], highest[Tag.YES] >= minima["yes"]
+    undoing, confirms = chances[:, UNDOING] >= minima["undoing"], "yes" in found
     stance = Stance.UNDOES if undoing.any() else Stance.PLAIN
     refusing = chances[:, Tag.CUE] + chances[:, Tag.REFUSED] >= 0.5
     refused = runs(refusing & (chances[:, Tag.REFUSED] >= chances[:, Tag.CUE]))
     # Nothing is refused without a word that refuses it.
-    if refused and highest[Tag.REFUSED] >= minima["refused"] and highest[Tag.CUE] >= 0.5:
+    if refused and "refused" in found and highest[Tag.CUE] >= 0.5:
         asking = [run for run in runs(~refusing) if chances[run, Tag.ASKED].max() >= minima["asked"]]
         reply, places = None if asking or confirms else False, tuple(map(span, runs(refusing)))
         return Reading(Stance.REFUSES | stance, joined(refused), joined(asking, ". "), reply, places)
-    if highest[Tag.DONE] >= minima["done"] and highest[Tag.ASKED] < minima["asked"]:
+    if "done" in found and highest[Tag.ASKED] < minima["asked"]:
         return Reading(Stance.REPORTS | stance)
+    if "resuming" in found and not stance and _asks_to_resume(chances):
+        stance = Stance.RESUMES
     undone = ""
     if highest[UNDOING] >= minima["opposite"]:
         # Only its own clause says what a word undoes. A clause ends at a full stop, and where an aside begins or ends.
@@ -211,6 +231,13 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
         )
         undone = joined(runs((clauses == clauses[chances[:, UNDOING].argmax()]) & ~undoing))
     return Reading(stance, undone, confirms=True if confirms else None)
+
+
+def _asks_to_resume(chances: NDArray[np.float32]) -> bool:
+    """Not if another word may turn it round, as in "switch off auto renew"."""
+    resuming = chances[:, RESUMING] >= 0.5
+    reversing = chances[~resuming][:, [Tag.CUE, UNDOING]].max(initial=0)
+    return bool(chances[resuming, Tag.ASKED].max() >= 0.5 and reversing < MAX_REVERSING_CHANCE)
 
 
 @lru_cache(CACHED_EXAMPLES)
