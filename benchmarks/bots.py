@@ -20,12 +20,12 @@ HERE = Path(__file__).resolve().parent
 CASES = HERE / "cases"
 WRITTEN = {
     "shop": HERE.parent / "examples/shop.csv",
-    "telecom": CASES / "telecom-bot.csv",
-    "versicherung-de": CASES / "versicherung-de-bot.csv",
+    "airline": CASES / "airline-bot.csv",
+    "bank-de": CASES / "bank-de-bot.csv",
 }
 # For the error budget: the corpus, the rows drawn from it, and the share of its intents that is out of scope.
 DRAWS = {"banking77-1500": ("banking77", 1500, 0), "clinc150-3000": ("clinc150", 3000, 0.2)}
-WITH_SPANS = ("nlu-benchmark", "xsid-de", "snips")
+WITH_SPANS = ("nlu-benchmark", "xsid-de")
 PEERS = ("setfit", "model2vec", "semantic-router", "st-onnx-int8")
 
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from bots import HERE, PEERS, Model
+from bots import HERE, PEERS, WITH_SPANS, Model
 from error_budget import BUDGETS, TRAFFIC_BUDGETS
-from steps import CUREKART, HINT3, LARGE, RACED, SEEDS, SERVED, SOFMATTRESS, STEPS, TEN_SHOT, TRAINED
+from steps import BLIND, CUREKART, HINT3, LARGE, RACED, SEEDS, SERVED, SOFMATTRESS, STEPS, TEN_SHOT, TRAINED
 from traffic import ROUTER_BUDGET, ROUTER_ROUNDS
 
 DOCS = HERE.parent / "docs"
@@ -188,11 +188,11 @@ def refusals(of: Lookup) -> Table:
         "Reports": "report",
         "Foreign": "foreign",
     }
-    english, german = (of("refusals", bot, "default") for bot in ("telecom", "versicherung-de"))
+    english, german = (of("refusals", bot, "default") for bot in BLIND)
     yield ["Right", *kinds]
     yield english.row("English", *english.cells(*kinds.values()))
     for recipe in ("static", "instant"):
-        own = of("refusals", "telecom", recipe)
+        own = of("refusals", BLIND[0], recipe)
         yield own.row(f"with `{recipe}`", *own.cells(*kinds.values()))
     yield german.row("German", *german.cells(*kinds.values()))
     sizes = (own.cells(*(f"{kind} rows" for kind in kinds.values()), form=".0f") for own in (english, german))
@@ -245,7 +245,7 @@ def hard(of: Lookup) -> Table:
 
 def entities(of: Lookup) -> Table:
     yield ["Data", "Accuracy", "AUROC", "F1, exact", "Overlapping"]
-    for bot in ("nlu-benchmark", "snips", "xsid-de"):
+    for bot in WITH_SPANS:
         own = of("entities", Model(bot))
         yield own.row(named(bot), *own.cells("accuracy", "auroc", "exact_f1", "overlapping_f1"))
 

@@ -16,7 +16,7 @@ from tools import metatool, sgd
 SEEDS = (0, 1, 2)
 CUREKART, SOFMATTRESS, TEN_SHOT = "hint3-curekart", "hint3-sofmattress", "clinc150-10shot"
 HINT3, LARGE = (CUREKART, SOFMATTRESS), ("clinc150", "banking77-50")
-BLIND = ("telecom", "versicherung-de")
+BLIND = ("airline", "bank-de")
 RACED = {
     CUREKART: ("default", "fast", "static", "instant", "accurate", "multilingual", *PEERS),
     TEN_SHOT: ("default", "fast", "static", "instant", *PEERS),
@@ -71,8 +71,6 @@ def _table() -> Iterator[Step]:
             yield from steps(seed)
     yield Step(router_loop, 0)
     yield Step(entities, Model("xsid-de"))
-    yield Step(quality, Model(TEN_SHOT, "accurate"))
-    yield Step(entities, Model("snips"))
 
     yield from (Step(race, bot, models=[Model(bot, each) for each in RACED[bot]]) for bot in RACED)
     yield Step(tagger_time, Model(CUREKART))
@@ -99,7 +97,7 @@ def _of_large_bots(seed: int) -> Iterator[Step]:
 def _of_one_seed() -> Iterator[Step]:
     for model in (Model(bot, recipe) for bot in RACED for recipe in RACED[bot]):
         yield Step(train if model == Model(TEN_SHOT, "setfit") else quality, model)  # that one is not tuned
-    yield from (Step(refusals, Model("telecom", recipe)) for recipe in ("static", "instant"))
+    yield from (Step(refusals, Model(BLIND[0], recipe)) for recipe in ("static", "instant"))
     yield Step(other_languages)
     yield from (Step(tagger_cost, Model(bot)) for bot in (*LARGE, *HINT3))
     yield Step(validity, Model("banking77-1500"))
