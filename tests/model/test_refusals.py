@@ -106,6 +106,13 @@ def test_an_added_refusal_teaches_its_intent_to_take_others_even_without_texts(e
     assert inscope.load(tmp_path).predict(text).intent == "towels"
 
 
+def test_an_intent_that_takes_exclusions_does_not_take_its_own_refusal(english):
+    rows = ["find a recipe", "find me a recipe for dinner", "I don't want cheese in the recipe"]
+    model = hotel.train(english, [*hotel.TRAIN, *((text, "recipe") for text in rows)])
+    assert model.predict("no cheese in the recipe please").intent == "recipe"
+    assert model.predict("I don't want you to find a recipe").reason == "refusal"
+
+
 def test_the_opposite_of_an_intent_is_a_refusal_until_the_bot_has_an_example_of_it(english):
     joining = [
         (f"{verb} the weekly news", "news") for verb in ("sign me up for", "send me", "I want", "add me to")

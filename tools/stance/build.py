@@ -39,7 +39,7 @@ COUNTED_MESSAGES = 40_000
 # The least chance at which each finding counts.
 MINIMA = {
     "refused": 0.65,
-    "asked": 0.5,
+    "asked": 0.6,
     "undoing": 0.5,
     "opposite": 0.85,
     "joining": 0.5,

@@ -160,8 +160,10 @@ class _Rows:
         settings, same = self.model.settings, self.best[whole] == self.best[refused]
         near, gain = cosine - settings.refusing_example_margin, self._gain(whole, refused)
         if same:
+            # A search takes "no olives in it" if it has such exclusions, but not the refusal of the search itself.
+            excludes = self._nearest_with(stance, refused) >= self._nearest_with(Stance.PLAIN, refused)
             # No intent is both for cancelling and for "don't cancel", though an example may be misread so.
-            may_fit = gain >= 0 or Stance.UNDOES not in stance
+            may_fit = gain >= 0 or (excludes and Stance.UNDOES not in stance)
         else:
             # Its negation alone draws "I need no invoice" to an opt-out intent, though it refuses another.
             may_fit = self.in_scope[whole] >= settings.share_of_refused * self.in_scope[refused]

@@ -206,6 +206,8 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
         return gap.join(text[each.start : each.stop] for each in map(span, chosen))
 
     undoing, confirms = chances[:, UNDOING] >= minima["undoing"], "yes" in found
+    if "resuming" in found:  # a word such as "unblock" may seem to do both
+        undoing &= chances[:, UNDOING] > chances[:, RESUMING]
     stance = Stance.UNDOES if undoing.any() else Stance.PLAIN
     refusing = chances[:, Tag.CUE] + chances[:, Tag.REFUSED] >= 0.5
     refused = runs(refusing & (chances[:, Tag.REFUSED] >= chances[:, Tag.CUE]))
@@ -217,9 +219,9 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
     if "done" in found and highest[Tag.ASKED] < minima["asked"]:
         return Reading(Stance.REPORTS | stance)
     if "resuming" in found and not stance and _asks_to_resume(chances):
-        stance = Stance.RESUMES
+        return Reading(Stance.RESUMES, confirms=confirms or None)
     undone = ""
-    if highest[UNDOING] >= minima["opposite"]:
+    if stance and highest[UNDOING] >= minima["opposite"]:
         # Only its own clause says what a word undoes. A clause ends at a full stop, and where an aside begins or ends.
         aside = (chances[:, Tag.ASIDE] >= 0.5).tolist()
         stops = [word[0][0] in ".;!?…\n" for word in words]
@@ -230,7 +232,7 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
             ]
         )
         undone = joined(runs((clauses == clauses[chances[:, UNDOING].argmax()]) & ~undoing))
-    return Reading(stance, undone, confirms=True if confirms else None)
+    return Reading(stance, undone, confirms=confirms or None)
 
 
 def _asks_to_resume(chances: NDArray[np.float32]) -> bool:
