@@ -126,7 +126,17 @@ SYSTEMS = {
 }
 
 
+def check_tokenizer():
+    """Where a download fails, transformers silently makes a tokenizer with no words, and a peer scores near chance."""
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        sys.exit(f"The tokenizer of {ENCODER} was not downloaded. Run this step again.")
+
+
 def fit(system, folder, texts, labels):
+    check_tokenizer()
     SYSTEMS[system].fit(folder, texts, labels)
 
 
@@ -153,6 +163,7 @@ def tracer(rows, texts, budgets):
     import tracer
     from sentence_transformers import SentenceTransformer
 
+    check_tokenizer()
     encoder, found = SentenceTransformer(ENCODER), []
     known, asked = (
         encoder.encode(each, normalize_embeddings=True) for each in ([text for text, _ in rows], texts)
