@@ -95,7 +95,7 @@ class ByteTokenizer(Tokenizer):
     """Passes text through as UTF-8 bytes, because the real tokenizer is the service's."""
 
     def __init__(self) -> None:
-        self._special, self.unknown = [], None
+        self._special, self.unknown, self._without_text, self.body = [], None, set(), slice(None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ByteTokenizer, ()
