@@ -94,6 +94,14 @@ def test_a_request_resumes_unless_another_word_turns_it_round(text, resumes):
     assert (Stance.RESUMES in read(text).stance) == resumes
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["the mug turned up in pieces", "Good morning! The soup came cold", "my key was in my pocket and bent"],
+)
+def test_a_complaint_in_the_past_tense_is_no_report(text):
+    assert Stance.REPORTS not in read(text).stance
+
+
 def test_most_ordinary_messages_are_not_tagged(monkeypatch):
     tagged, chances = [], _Network.chances
     monkeypatch.setattr(_Network, "chances", lambda *given: tagged.append(1) or chances(*given))

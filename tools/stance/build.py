@@ -44,7 +44,7 @@ MINIMA = {
     "opposite": 0.85,
     "joining": 0.5,
     "resuming": 0.8,
-    "done": 0.7,
+    "done": 0.95,
     "yes": 0.5,
 }
 

@@ -24,7 +24,7 @@ from inscope._utils import open_session
 WORD = re.compile(r"\w+(?:['’`´](?i:t|s|m|d|ll|re|ve)\b)?|[.,;:!?…\n]+|(?<!\S)[-–—]+(?!\S)")
 NOT_SPELLING = re.compile(r"['’`´\u0300-\u036f]")
 MAX_AFFIX = 16
-MAX_REVERSING_CHANCE = 0.1
+MAX_DOUBT = 0.1  # a report, or a request to resume, counts only if no word is this likely to say otherwise
 # "Yes" and "no" in the tagger's other languages.
 REPLIES = {
     "de": ("ja", "nein"),
@@ -216,7 +216,7 @@ def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float
         asking = [run for run in runs(~refusing) if chances[run, Tag.ASKED].max() >= minima["asked"]]
         reply, places = None if asking or confirms else False, tuple(map(span, runs(refusing)))
         return Reading(Stance.REFUSES | stance, joined(refused), joined(asking, ". "), reply, places)
-    if "done" in found and highest[Tag.ASKED] < minima["asked"]:
+    if "done" in found and highest[Tag.ASKED] < MAX_DOUBT:
         return Reading(Stance.REPORTS | stance)
     if "resuming" in found and not stance and _asks_to_resume(chances):
         return Reading(Stance.RESUMES, confirms=confirms or None)
@@ -239,7 +239,7 @@ def _asks_to_resume(chances: NDArray[np.float32]) -> bool:
     """Not if another word may turn it round, as in "switch off auto renew"."""
     resuming = chances[:, RESUMING] >= 0.5
     reversing = chances[~resuming][:, [Tag.CUE, UNDOING]].max(initial=0)
-    return bool(chances[resuming, Tag.ASKED].max() >= 0.5 and reversing < MAX_REVERSING_CHANCE)
+    return bool(chances[resuming, Tag.ASKED].max() >= 0.5 and reversing < MAX_DOUBT)
 
 
 @lru_cache(CACHED_EXAMPLES)
