@@ -199,27 +199,32 @@ def refusals(of: Lookup) -> Table:
     yield english.runs and ["Cases", *map("/".join, zip(*sizes, strict=True))]
 
 
-def languages(of: Lookup) -> Table:
-    yield ["Right", *LANGUAGES.values()]
+def languages(of: Lookup) -> str | None:
     own = of("other_languages")
-    for label, kind in (("Refusals", "refusal"), ("Negated", "negated")):
-        counts = (counted(own.runs, [f"{code} {kind}"]) for code in LANGUAGES)
-        yield own.row(label, *counts)
+    each = (
+        f"{name} {counted(own.runs, [f'{code} refusal'])} and {counted(own.runs, [f'{code} negated'])}"
+        for code, name in LANGUAGES.items()
+    )
+    return f"{', '.join(each)}." if own.runs else None
 
 
-def tagger(of: Lookup) -> Table:
-    yield ["Data", "Taken for refusals", "Accuracy", "AUROC"]
-    for bot in (*LARGE, *HINT3):
-        own = of("tagger_cost", Model(bot))
-        yield own.row(
-            named(bot), *own.cells("taken", form=".2f"), *own.cells("accuracy", "auroc", form="+.2f")
-        )
+def tagger(of: Lookup) -> str | None:
+    runs = [run for bot in (*LARGE, *HINT3) for run in of("tagger_cost", Model(bot)).runs]
+    if len(runs) < len((*LARGE, *HINT3)):
+        return None
+    accuracy, auroc = (max(-run[name] for run in runs) for name in ("accuracy", "auroc"))
+    return (
+        f"On CLINC150, `banking77-50` and HINT3 (seed 0), it takes at most {max(run['taken'] for run in runs):.2f}% of "
+        f"genuine messages for refusals, and costs at most {accuracy:.2f} points of accuracy and {auroc:.2f} of AUROC."
+    )
 
 
 def tagger_time(of: Lookup) -> str | None:
     own = of("tagger_time", Model(CUREKART))
-    text = "On Curekart it adds {}% to a message's time, and {} seconds to training, timed on `instant`."
-    return text.format(*own.cells("message", "training_seconds")) if own.runs else None
+    text = "On Curekart it adds {}% to a message's time, and changes `instant`'s training by {} seconds."
+    return (
+        text.format(*own.cells("message"), *own.cells("training_seconds", form="+.1f")) if own.runs else None
+    )
 
 
 def requests(of: Lookup) -> Table:
@@ -296,11 +301,9 @@ def headline(of: Lookup) -> Table:
         yield own.row(label, *own.cells("accuracy", "auroc", "false_reject", "oos_recall"))
 
 
-SENTENCES = {each.__name__: each for each in (validity, tagger_time)}
-TABLES = {
-    each.__name__: each for each in (budget, traffic, quality, training, serving, scale, refusals, languages)
-}
-TABLES |= {each.__name__: each for each in (tagger, requests, hard, entities, values, tools, conversations)}
+SENTENCES = {each.__name__: each for each in (validity, languages, tagger, tagger_time)}
+TABLES = {each.__name__: each for each in (budget, traffic, quality, training, serving, scale, refusals)}
+TABLES |= {each.__name__: each for each in (requests, hard, entities, values, tools, conversations)}
 TABLES |= {each.__name__: each for each in (learning, router, headline)}
 TABLES |= {"speed": lambda of: speed(of, CUREKART), "speed-10shot": lambda of: speed(of, TEN_SHOT)}
 
@@ -336,7 +339,7 @@ def machine(records: dict[str, dict]) -> str:
         return " and ".join(sorted({record["origin"][key] for record in records.values()}))
 
     return (
-        f"Measured at commit {all_of('commit')} on {all_of('cores')} vCPUs ({all_of('cpu')}), with Python "
+        f"Measured at {all_of('commit')} on {all_of('cores')} vCPUs ({all_of('cpu')}), with Python "
         f"{all_of('python')}, torch {all_of('torch')} and ONNX Runtime {all_of('onnxruntime')}."
     )
 
