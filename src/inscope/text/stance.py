@@ -188,6 +188,7 @@ _opened = lru_cache(maxsize=4)(_Network)  # models with the same tagger share it
 
 def _reading(text: str, chances: NDArray[np.float32], minima: Mapping[str, float]) -> Reading:
     highest = chances.max(axis=0).tolist()
+    # A saved model's tagger may lack a finding, and then has no minimum for it.
     found = {name for name, column in FINDINGS.items() if name in minima and highest[column] >= minima[name]}
     if not found:
         return PLAIN
